@@ -1,0 +1,81 @@
+import { dirname, resolve } from 'node:path';
+import { z } from 'zod';
+import { type Environment, readConfigFile } from '../core/config-file.ts';
+import { CutoverError } from '../core/errors.ts';
+import { byName } from '../core/names.ts';
+import { Secrets } from '../core/secrets.ts';
+import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
+import { natsSchema } from '../streams/nats-config.ts';
+import { addSecretsOf } from '../unified-server/mcp/address.ts';
+import { limitsSchema, productSchema } from '../unified-server/postgres/config.ts';
+import { argumentNamesSchema } from '../unified-server/tools/argument-names.ts';
+
+const listen = z
+  .union([z.string(), z.int()])
+  .transform((written, context) => {
+    const [, host = '127.0.0.1', port] = String(written).match(/^(?:\[?(.+?)\]?:)?(\d+)$/) ?? [];
+    if (Number(port) <= 65_535) return { host, port: Number(port) };
+    context.addIssue({ code: 'custom', message: 'must be HOST:PORT, such as 127.0.0.1:8787' });
+    return z.NEVER;
+  })
+  .prefault('127.0.0.1:8787');
+
+export const configSchema = z
+  .strictObject({
+    listen: listen.describe('`HOST:PORT`. Port 0 takes any free one.'),
+    allowedHosts: z.array(z.string()).default([]).describe('Host names, beyond loopback, by which clients reach us.'),
+    allowedOrigins: z.array(z.string()).default([]).describe('Host names, beyond loopback, of pages that may call us.'),
+    dataDir: z.string().default('.cutover').describe('Holds the log and the state. Relative to this file.'),
+    nats: natsSchema.optional().describe('Without it, the embedded store is the log.'),
+    redact: z.array(z.string()).default([]).describe('Arguments whose values never reach the log.'),
+    argumentNames: argumentNamesSchema.describe('What the tools call their `product` and `instance` arguments.'),
+    limits: limitsSchema.default({}),
+    products: byName(productSchema).prefault({}),
+    legacy: byName(legacySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
+  })
+  .transform((config, context) => {
+    const legacy = new Map<string, LegacyConfig>();
+    for (const [name, entry] of config.legacy) {
+      const instances = [...(config.products.get(entry.product)?.instances.keys() ?? [])];
+      const instance = entry.instance ?? (instances.length === 1 ? instances[0] : undefined);
+      const [key, known] = instances.length === 0 ? ['product', [...config.products.keys()]] : ['instance', instances];
+      if (instance !== undefined && instances.includes(instance)) legacy.set(name, { ...entry, instance });
+      else
+        context.addIssue({
+          code: 'custom',
+          path: ['legacy', name, key],
+          message: `must be one of: ${known.join(', ')}`,
+        });
+    }
+    return { ...config, legacy };
+  });
+
+/** `baseDir` is the folder that relative paths start from, and `dataDir` is absolute. */
+export type Config = z.infer<typeof configSchema> & { baseDir: string };
+
+export function loadConfig(path: string, environment: Environment): Config {
+  return locate(readConfigFile(path, configSchema, environment), dirname(path));
+}
+
+export function locate(config: z.infer<typeof configSchema>, baseDir: string): Config {
+  return { ...config, baseDir, dataDir: resolve(baseDir, config.dataDir) };
+}
+
+export function legacyEntry(config: Config, name: string): LegacyConfig {
+  const entry = config.legacy.get(name);
+  if (entry) return entry;
+  const hint = `Under \`legacy\`, the configuration has: ${[...config.legacy.keys()].join(', ') || 'nothing'}.`;
+  throw new CutoverError('not_found', `No legacy server is named "${name}".`, hint);
+}
+
+export function secretsOf(config: Config): Secrets {
+  const secrets = new Secrets(config.redact);
+  for (const { instances } of config.products.values()) {
+    for (const { url } of instances.values()) secrets.add(url.password);
+  }
+  for (const entry of config.legacy.values()) {
+    secrets.add(entry.token);
+    addSecretsOf(entry, secrets);
+  }
+  return secrets;
+}

@@ -1,0 +1,29 @@
+import { resolve } from 'node:path';
+import { createLogger, type Logger } from '../core/logger.ts';
+import type { Secrets } from '../core/secrets.ts';
+import type { Shutdown } from '../core/shutdown.ts';
+import { openStreams, type Streams } from '../streams/open.ts';
+import { Tokens } from '../unified-server/access/tokens.ts';
+import { type Config, loadConfig, secretsOf } from './config.ts';
+import type { Invocation } from './invocation.ts';
+
+/** What every command with a configuration works with. */
+export interface Runtime extends Streams {
+  config: Config;
+  secrets: Secrets;
+  logger: Logger;
+  tokens: Tokens;
+  shutdown: Shutdown;
+}
+
+export function configOf({ cwd, options, environment }: Invocation): Config {
+  return loadConfig(resolve(cwd, options.config ?? 'cutover.yaml'), environment);
+}
+
+export async function openRuntime(invocation: Invocation, config: Config = configOf(invocation)): Promise<Runtime> {
+  const { shutdown } = invocation;
+  const secrets = secretsOf(config);
+  const logger = createLogger(secrets, invocation.stderr);
+  const { log, state } = await openStreams({ dataDir: config.dataDir, nats: config.nats, logger }, shutdown);
+  return { config, secrets, logger, log, state, shutdown, tokens: new Tokens(state, log) };
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { type Finish, repeated } from '../action.ts';
+
+export function addServerCommands(program: Command, finish: Finish): void {
+  finish(
+    program
+      .command('serve')
+      .description('Serve MCP over HTTP, or over stdio')
+      .argument('[url]', 'with --stdio, one database to serve without a configuration')
+      .option('--stdio', 'serve one client on stdin and stdout')
+      .option('--endpoint <name>', 'serve only this endpoint, such as legacy/shop-db'),
+    'serve --stdio postgres://reader@localhost/shop',
+    async () => (await import('../commands/serve.ts')).serve,
+  );
+
+  const token = program.command('token').description('Manage the tokens that clients present');
+  const tokens = () => import('../commands/token.ts');
+  finish(
+    token
+      .command('create')
+      .description('Print a new token, once')
+      .requiredOption('--name <name>', 'the caller, as the log will show it')
+      .option('--grant <product/instance>', 'what it may read; shop/* is every instance (repeatable)', repeated)
+      .option('--scope <scope>', 'admin or operator (repeatable)', repeated)
+      .option('--endpoint <name>', 'what it opens instead of /mcp; /mcp names that too (repeatable)', repeated)
+      .option('--expires <time>', 'how long it lasts, such as 90d'),
+    'token create --name nightly-report --grant shop/prod --expires 90d',
+    async () => (await tokens()).create,
+  );
+  finish(token.command('list').description('List tokens'), 'token list', async () => (await tokens()).list);
+  finish(
+    token.command('revoke').description('Revoke a token at once').argument('<name>'),
+    'token revoke nightly-report',
+    async () => (await tokens()).revoke,
+  );
+
+  const log = program.command('log').description('Read the event log, as JSON Lines');
+  const logs = () => import('../commands/log.ts');
+  finish(
+    log.command('export').description('Print every event'),
+    'log export > events.jsonl',
+    async () => (await logs()).exportLog,
+  );
+  finish(log.command('tail').description('Print events as they happen'), 'log tail', async () => (await logs()).tail);
+}

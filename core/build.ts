@@ -1,0 +1,24 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { extname, join } from 'node:path';
+import { digestOf, digestOfText } from './digest.ts';
+
+const FOLDERS = ['core', 'streams', 'unified-server', 'parity', 'legacy-shims', 'decommission', 'cli'];
+
+export const version: string = createRequire(import.meta.url)('mcp-cutover/package.json').version;
+
+let digest: string | undefined;
+
+/** A digest of the code that is running. Evidence counts only for the build that produced it. */
+export function buildDigest(): string {
+  digest ??= digestOf(
+    FOLDERS.flatMap((folder) => {
+      const root = join(import.meta.dirname, '..', folder);
+      return readdirSync(root, { recursive: true, encoding: 'utf8' })
+        .filter((file) => extname(file) === extname(import.meta.filename) && !file.includes('.test.'))
+        .sort()
+        .map((file) => digestOfText(readFileSync(join(root, file))));
+    }),
+  );
+  return digest;
+}

@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import { isSafeNumber, parse } from 'lossless-json';
+
+// Random, so that no text from outside can pose as a number.
+const MARK = `exact-${randomUUID()}:`;
+const MARKED = new RegExp(`"${MARK}([-+.eE\\d]+)"`, 'g');
+let marksWritten = 0;
+
+/** A JSON number that a double cannot hold, kept as it was written. */
+export class ExactNumber {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  toString(): string {
+    return this.text;
+  }
+
+  /** Node 20 has no `JSON.rawJSON`, so the digits travel as a marked string until `restoreNumbers`. */
+  toJSON(): string {
+    marksWritten++;
+    return MARK + this.text;
+  }
+}
+
+// A double holds any 15 digits with an exponent under 100, so other texts can take the much faster native parser.
+const MAY_NOT_FIT = /(?:^|[[:,\s])-?\d(?:[\d.]{15}|[\d.]*[eE][-+]?\d\d)/;
+
+/** `JSON.parse`, except that a number which would be rounded becomes an `ExactNumber`. */
+export function parseJson(text: string): unknown {
+  if (!MAY_NOT_FIT.test(text)) return JSON.parse(text);
+  return parse(text, null, {
+    parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : new ExactNumber(digits)),
+    onDuplicateKey: ({ newValue }) => newValue,
+  });
+}
+
+/** `JSON.stringify`, except that an `ExactNumber` keeps its digits. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  const before = marksWritten;
+  const text = JSON.stringify(value, null, indent);
+  return marksWritten === before ? text : restoreNumbers(text);
+}
+
+/** Repairs JSON that a library wrote with plain `JSON.stringify` from values that held an `ExactNumber`. */
+export function restoreNumbers(text: string): string {
+  return text.replace(MARKED, '$1');
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+/** The same text for the same value, whatever the order of its keys. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (!isObject(value)) return stringifyJson(value ?? null);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)}}`;
+}
+
+/** Whether arrays and objects nest deeper than `limit`. Never recurses further than that. */
+export function nestsDeeperThan(value: unknown, limit: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return limit === 0 || Object.values(value).some((member) => nestsDeeperThan(member, limit - 1));
+}

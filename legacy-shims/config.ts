@@ -1,0 +1,16 @@
+import { z } from 'zod';
+import { scopes } from '../unified-server/access/principal.ts';
+import { addressFields, checkAddress } from '../unified-server/mcp/address.ts';
+
+export const legacySchema = z
+  .strictObject({
+    ...addressFields,
+    token: z.string().min(1).optional().describe('The old static token. It opens this path only.'),
+    scopes: z.array(z.enum(scopes)).default([]).describe('What the old token may do beyond reading.'),
+    product: z.string(),
+    instance: z.string().optional().describe('May be left out where the product has only one.'),
+  })
+  .superRefine(checkAddress);
+
+/** A legacy server's entry, with its instance filled in. */
+export type LegacyConfig = z.infer<typeof legacySchema> & { instance: string };

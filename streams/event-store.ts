@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import { inTransaction, openSqlite, type Sqlite } from './sqlite.ts';
+
+const MIGRATIONS = [
+  `create table events (position integer primary key autoincrement, json text not null);
+   create table shipping (stream text primary key, position integer not null, holder text, until integer);`,
+];
+
+export interface StoredEvent {
+  position: number;
+  json: string;
+}
+
+/** The file in which this machine's events are committed, as JSON text in order. */
+export class EventStore {
+  readonly sqlite: Sqlite;
+  readonly #insert;
+  readonly #select;
+  readonly #end;
+
+  constructor(dataDir: string) {
+    this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
+    this.#insert = this.sqlite.prepare('insert into events (json) values (?)');
+    this.#select = this.sqlite.prepare('select position, json from events where position > ? order by 1 limit ?');
+    this.#end = this.sqlite.prepare('select coalesce(max(position), 0) as position from events');
+  }
+
+  commit(events: readonly string[]): void {
+    inTransaction(this.sqlite, () => {
+      for (const json of events) this.#insert.run(json);
+    });
+  }
+
+  after(position: number, limit: number): StoredEvent[] {
+    return this.#select.all(position, limit) as StoredEvent[];
+  }
+
+  /** The position of the last event. */
+  end(): number {
+    return (this.#end.get() as { position: number }).position;
+  }
+
+  close(): void {
+    this.sqlite.close();
+  }
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+
+/** Raised only when a reader of the last version would misread an event. Added fields and types do not raise it. */
+export const EVENT_VERSION = 1;
+
+const envelope = z.object({
+  v: z.literal(EVENT_VERSION),
+  id: z.string().describe('`writer-seq`. The same however often the event is delivered.'),
+  at: z.iso.datetime(),
+  writer: z.string().describe('One run of one process.'),
+  seq: z.int().positive().describe("Counts the writer's events from 1, so that a missing one shows."),
+});
+
+export const modes = ['legacy', 'shadow', 'canary', 'unified'] as const;
+export type Mode = (typeof modes)[number];
+
+export const verdicts = ['match', 'vacuous', 'waived', 'inconclusive', 'skipped', 'mismatch'] as const;
+export type Verdict = (typeof verdicts)[number];
+
+/** What a piece of evidence was gathered on. */
+const stamp = {
+  shim: z.string(),
+  build: z.string().describe("A digest of Cutover's code."),
+  configuration: z.string().describe("A digest of the shim's entry, its product and its rules."),
+};
+
+const request = {
+  caller: z.string().nullable().describe("The token's name. Null where the token was not valid."),
+  client: z.string().optional().describe('The name that the client gives itself.'),
+  address: z.string().optional(),
+  harness: z.literal(true).optional().describe("Made by Cutover's own checks, not by a real caller."),
+  endpoint: z.string().describe('`/mcp` is the empty string, and a shim is `legacy/NAME`.'),
+  tool: z.string(),
+  product: z.string().nullable(),
+  instance: z.string().nullable(),
+  arguments: z.record(z.string(), z.unknown()),
+  redacted: z.literal(true).optional().describe('Part of the arguments is hidden, so the call cannot be replayed.'),
+};
+
+const call = z.object({
+  type: z.literal('call'),
+  ...request,
+  method: z.string().optional().describe('Set where this is not a tool call. `tool` then repeats it.'),
+  outcome: z.enum(['ok', 'error', 'refused']),
+  code: z.string().optional(),
+  ms: z.number(),
+  digest: z.string().describe('Of the result.'),
+  mode: z.enum(modes).optional().describe("The shim's mode."),
+  side: z.enum(['legacy', 'unified']).optional().describe('Where the shim sent the call.'),
+});
+
+const intent = z
+  .object({ type: z.literal('intent'), ...request })
+  .describe('A call that changes something is about to run. Its `call` event follows, unless the process dies.');
+
+const heartbeat = z.object({
+  type: z.literal('heartbeat'),
+  phase: z.enum(['start', 'alive', 'stop']),
+  watching: z.array(z.string()).describe('The shims that this writer serves.'),
+  transport: z.enum(['http', 'stdio']).optional(),
+});
+
+const mode = z.object({
+  type: z.literal('mode'),
+  shim: z.string(),
+  from: z.enum(modes),
+  to: z.enum(modes),
+  forced: z.object({ reason: z.string(), blocking: z.array(z.string()) }).optional(),
+});
+
+const token = z.object({ type: z.literal('token'), action: z.enum(['create', 'revoke']), name: z.string() });
+
+const side = z.object({ ms: z.number(), failed: z.boolean() });
+
+const verdict = z.object({
+  type: z.literal('verdict'),
+  ...stamp,
+  source: z.enum(['shadow', 'replay', 'generated']),
+  tool: z.string(),
+  call: z.string().describe('A digest of the tool and its arguments: the same for the same call.'),
+  shape: z.string().optional().describe('The fingerprint of the SQL, which ignores its literals.'),
+  verdict: z.enum(verdicts),
+  evidence: z.boolean().describe('Whether this counts toward retirement.'),
+  reason: z.string().optional().describe('A word for why it is not a match. Never holds a value.'),
+  differences: z
+    .array(z.object({ path: z.string(), legacy: z.string(), candidate: z.string() }))
+    .optional()
+    .describe('Paths, and digests of what each side had there.'),
+  legacy: side.optional(),
+  candidate: side.optional(),
+});
+
+const uncompared = z
+  .object({ type: z.literal('uncompared'), shim: z.string(), count: z.int() })
+  .describe('Calls that shadowing dropped because its queue was full or it was stopping.');
+
+const isolation = z.object({
+  type: z.literal('isolation'),
+  build: stamp.build,
+  targets: z.record(z.string(), z.string()).describe('Each `product/instance`, with a digest of its configuration.'),
+  seed: z.number(),
+  calls: z.int(),
+  held: z.boolean(),
+  pairs: z.array(
+    z.object({
+      from: z.string(),
+      to: z.string(),
+      status: z.enum(['held', 'failed', 'unknown']),
+      probes: z.int().describe('Calls to `from` that `to` would have answered differently.'),
+    }),
+  ),
+});
+
+const body = z.discriminatedUnion('type', [call, intent, heartbeat, mode, token, verdict, uncompared, isolation]);
+
+export const eventSchema = z.intersection(envelope, body);
+
+export type EventBody = z.infer<typeof body>;
+export type LogEvent = z.infer<typeof envelope> & EventBody;
+export type BodyOf<Type extends EventBody['type']> = Extract<EventBody, { type: Type }>;
+export type EventOf<Type extends EventBody['type']> = Extract<LogEvent, { type: Type }>;
+export type Stamp = Pick<BodyOf<'verdict'>, 'shim' | 'build' | 'configuration'>;

@@ -1,0 +1,25 @@
+import type { Logger } from '../core/logger.ts';
+import type { Shutdown } from '../core/shutdown.ts';
+import { EmbeddedLog, type WriterOptions } from './embedded-log.ts';
+import { openEmbeddedState } from './embedded-state.ts';
+import type { EventLog } from './event-log.ts';
+import { EventStore } from './event-store.ts';
+import type { NatsConfig } from './nats-config.ts';
+import type { State } from './state.ts';
+
+export interface Streams {
+  log: EventLog;
+  state: State;
+}
+
+export interface StreamsOptions extends WriterOptions {
+  dataDir: string;
+  nats?: NatsConfig;
+  logger: Logger;
+}
+
+export async function openStreams(options: StreamsOptions, shutdown: Shutdown): Promise<Streams> {
+  const state = shutdown.own(openEmbeddedState(options.dataDir, options.clock));
+  const store = shutdown.own(new EventStore(options.dataDir));
+  return { state, log: shutdown.own(new EmbeddedLog(store, options)) };
+}

@@ -1,0 +1,40 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import type { Secrets } from '../../core/secrets.ts';
+import type { Address } from './upstream.ts';
+
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+/** The keys by which a configuration says where another MCP server is. Refine the object with `checkAddress`. */
+export const addressFields = {
+  command: z.string().min(1).optional().describe('Starts the server, which speaks MCP on stdio.'),
+  args: z.array(text).optional(),
+  env: z.record(z.string(), text).optional().describe('Added to PATH, HOME and the like. Nothing else is inherited.'),
+  cwd: z.string().optional().describe("The default is the configuration file's folder."),
+  url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
+  headers: z.record(z.string(), text).optional(),
+};
+
+export type AddressFields = z.infer<z.ZodObject<typeof addressFields>>;
+
+export function checkAddress(fields: AddressFields, context: z.RefinementCtx): void {
+  if ((fields.command === undefined) === (fields.url === undefined)) {
+    context.addIssue({ code: 'custom', message: 'needs either `command` or `url`' });
+    return;
+  }
+  const [strangers, owner] = fields.url ? [['args', 'env', 'cwd'] as const, 'command'] : [['headers'] as const, 'url'];
+  for (const key of strangers) {
+    if (fields[key]) context.addIssue({ code: 'custom', path: [key], message: `goes only with \`${owner}\`` });
+  }
+}
+
+export function addressOf({ command, args, env, cwd, url, headers }: AddressFields, baseDir: string): Address {
+  if (url !== undefined) return { url, headers };
+  return { command: command as string, args, env, cwd: resolve(baseDir, cwd ?? '.') };
+}
+
+export function addSecretsOf({ headers = {}, env = {} }: AddressFields, secrets: Secrets): void {
+  for (const [name, value] of Object.entries({ ...headers, ...env })) {
+    if (/auth|token|key|secret|passw|cookie/i.test(name)) secrets.add(value.replace(/^(Bearer|Basic) +/i, ''));
+  }
+}

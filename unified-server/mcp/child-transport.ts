@@ -1,0 +1,83 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import { LineTransport } from './line-transport.ts';
+
+const MAX_ANSWER_BYTES = 256 * 1024 * 1024;
+const MAX_ANSWER_DEPTH = 1000;
+const GRACE_MS = 1000;
+const KEPT_STDERR = 1000;
+
+export interface Command {
+  command: string;
+  args?: readonly string[];
+  env?: Readonly<Record<string, string>>;
+  cwd?: string;
+}
+
+/** Runs an MCP server as a child, in its own process group so that what a launcher such as `npx` starts ends with it. */
+export class ChildTransport implements Transport {
+  onmessage?: Transport['onmessage'];
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  /** The end of what the child wrote to stderr, which usually says why it died. */
+  lastWords = '';
+  readonly #command: Command;
+  #child: ChildProcessWithoutNullStreams | undefined;
+  #lines: LineTransport | undefined;
+  #ended: Promise<unknown> = Promise.resolve();
+
+  constructor(command: Command) {
+    this.#command = command;
+  }
+
+  async start(): Promise<void> {
+    const { command, args = [], env, cwd } = this.#command;
+    // The child gets PATH, HOME and the like, but none of our secrets.
+    const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
+    await once(child, 'spawn');
+    this.#child = child;
+    this.#ended = new Promise((resolve) => child.on('close', resolve)).then(() => this.onclose?.());
+    child.on('exit', () => this.#signal('SIGKILL'));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.lastWords = (this.lastWords + text).slice(-KEPT_STDERR);
+    });
+    this.#lines = new LineTransport(child.stdout, child.stdin, {
+      maxBytes: MAX_ANSWER_BYTES,
+      maxDepth: MAX_ANSWER_DEPTH,
+      onInvalid: ({ error }) => this.onerror?.(new Error(error.message)),
+    });
+    this.#lines.onmessage = (message) => this.onmessage?.(message);
+    this.#lines.onclose = () => {
+      child.stdout.resume();
+      void this.close();
+    };
+    await this.#lines.start();
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    await this.#lines?.send(message);
+  }
+
+  async close(): Promise<void> {
+    this.#child?.stdin.end();
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      this.#signal(signal);
+      await Promise.race([this.#ended, sleep(GRACE_MS, undefined, { ref: false })]);
+    }
+  }
+
+  #signal(signal: NodeJS.Signals): void {
+    const pid = this.#child?.pid;
+    if (pid === undefined) return;
+    // Once the group is killed its id may be used again, so it is never signalled after that.
+    if (signal === 'SIGKILL') this.#child = undefined;
+    try {
+      process.kill(-pid, signal);
+    } catch {
+      // The group has already ended.
+    }
+  }
+}

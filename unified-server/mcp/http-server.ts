@@ -1,0 +1,128 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  localhostAllowedHostnames,
+  ProtocolErrorCode,
+  validateHostHeader,
+  validateOriginHeader,
+} from '@modelcontextprotocol/server';
+import { CutoverError, messageOf } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
+import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
+import { readBody, sendJson } from './http-messages.ts';
+import { decodeMessage, errorResponse, idOf, MAX_REQUEST_DEPTH } from './message.ts';
+import type { Recorder } from './recorded.ts';
+import { StreamableHttp } from './streamable-http.ts';
+import type { ToolSource } from './tool-source.ts';
+
+/** Someone without a valid token can make us read and record only this much. */
+const MAX_REFUSED_BYTES = 64 * 1024;
+const MAX_ANONYMOUS_EVENTS_A_MINUTE = 600;
+const DRAIN_MS = 10_000;
+const SERVER_ERROR = -32000;
+
+export interface HttpOptions {
+  listen: { host: string; port: number };
+  /** Host names, beyond loopback and the one listened on, by which clients reach us. */
+  allowedHosts: readonly string[];
+  /** Host names of web pages that may call us. A request without an Origin comes from no page, and is let in. */
+  allowedOrigins: readonly string[];
+  endpoints: ReadonlyMap<string, ToolSource>;
+  authenticate(token: string, endpoint: string): Principal | undefined;
+  recorder: Recorder;
+  logger: Logger;
+}
+
+export interface HttpServer {
+  /** Such as `http://127.0.0.1:8787`. */
+  url: string;
+  /** Stops listening, and gives running calls ten seconds to finish. */
+  close(): Promise<void>;
+}
+
+export function pathOf(endpoint: string): string {
+  if (endpoint === ROOT_ENDPOINT) return '/mcp';
+  return endpoint.startsWith('legacy/') ? `/${endpoint}/mcp` : `/mcp/${endpoint}`;
+}
+
+/** The front door: checks Host, Origin and token, then hands the request to its endpoint. */
+export async function listen(options: HttpOptions): Promise<HttpServer> {
+  const { listen: address, recorder, logger } = options;
+  const hostname = address.host.includes(':') ? `[${address.host}]` : address.host;
+  const hosts = [...localhostAllowedHostnames(), hostname, ...options.allowedHosts];
+  const origins = [...localhostAllowedHostnames(), ...options.allowedOrigins];
+  const routes = new Map(
+    [...options.endpoints].map(([endpoint, source]) => [
+      encodeURI(pathOf(endpoint)),
+      { endpoint, transport: new StreamableHttp(source) },
+    ]),
+  );
+  const anonymous = { minute: 0, events: 0 };
+
+  function mayRecordAnonymous(): boolean {
+    const minute = Math.floor(performance.now() / 60_000);
+    if (minute !== anonymous.minute) Object.assign(anonymous, { minute, events: 0 });
+    return ++anonymous.events <= MAX_ANONYMOUS_EVENTS_A_MINUTE;
+  }
+
+  async function turnAway(request: IncomingMessage, response: ServerResponse, endpoint: string, principal?: Principal) {
+    const error = principal
+      ? new CutoverError('forbidden', 'This token does not open this endpoint.', 'Create a token with `--endpoint`.')
+      : new CutoverError('unauthenticated', 'A valid token is required.', 'Send `Authorization: Bearer TOKEN`.');
+    const decoded = decodeMessage((await readBody(request, MAX_REFUSED_BYTES)) ?? '', MAX_REQUEST_DEPTH);
+    const message = 'message' in decoded && isObject(decoded.message) ? decoded.message : {};
+    if (message.method === 'tools/call' && isObject(message.params) && (principal || mayRecordAnonymous())) {
+      const { name, arguments: given } = message.params;
+      const call = { tool: typeof name === 'string' ? name : '', arguments: isObject(given) ? given : {} };
+      await recorder.refused(endpoint, call, { principal, address: request.socket.remoteAddress }, error);
+    }
+    const body = errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, idOf(message), error);
+    sendJson(response, principal ? 403 : 401, body, principal ? {} : { 'www-authenticate': 'Bearer realm="cutover"' });
+  }
+
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { host, origin, authorization } = request.headers;
+    if (!validateHostHeader(host, hosts).ok) {
+      return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
+    }
+    if (!validateOriginHeader(origin, origins).ok) {
+      return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
+    }
+    const route = routes.get(request.url?.replace(/\/?(\?.*)?$/, '') ?? '');
+    if (!route) return sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
+
+    const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
+    const principal = token === undefined ? undefined : options.authenticate(token, route.endpoint);
+    if (principal?.endpoints.includes(route.endpoint)) await route.transport.handle(request, response, principal);
+    else await turnAway(request, response, route.endpoint, principal);
+  }
+
+  const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
+    handle(request, response).catch((error) => {
+      if (request.readableAborted) return;
+      logger.error({ err: error }, 'A request failed');
+      if (response.headersSent) response.destroy();
+      else sendJson(response, 500, errorResponse(ProtocolErrorCode.InternalError, 'Internal error.'));
+    });
+  });
+  await once(server.listen({ ...address, backlog: 4096 }), 'listening').catch((cause) => {
+    const message = `Cannot listen on ${hostname}:${address.port}: ${messageOf(cause)}`;
+    throw new CutoverError('unavailable', message, 'Stop what uses that address, or change `listen`.', { cause });
+  });
+
+  return {
+    url: `http://${hostname}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      // A connection that was busy stays open for its next request unless it is closed once idle.
+      const sweeping = setInterval(() => server.closeIdleConnections(), 20);
+      await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
+      clearInterval(sweeping);
+      await Promise.all([...routes.values()].map(({ transport }) => transport.close()));
+      server.closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import { type JSONRPCErrorResponse, ProtocolErrorCode, type RequestId } from '@modelcontextprotocol/server';
+import { messageOf } from '../../core/errors.ts';
+import { nestsDeeperThan, parseJson } from '../../core/json.ts';
+
+export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
+export const MAX_REQUEST_DEPTH = 200;
+
+export function errorResponse(code: number, message: string, id?: RequestId, data?: unknown): JSONRPCErrorResponse {
+  // JSON-RPC answers a request whose id cannot be read with a null one.
+  return { jsonrpc: '2.0', id: id ?? (null as unknown as RequestId), error: { code, message, data } };
+}
+
+export function tooLarge(limit: number): JSONRPCErrorResponse {
+  return errorResponse(ProtocolErrorCode.InvalidRequest, `The message is larger than the limit of ${limit} bytes.`);
+}
+
+export function idOf(message: unknown): RequestId | undefined {
+  const id = (message as { id?: unknown } | null)?.id;
+  return typeof id === 'string' || typeof id === 'number' ? id : undefined;
+}
+
+/** Parses a message without rounding its numbers, or says why it is refused. */
+export function decodeMessage(
+  text: string,
+  maxDepth: number,
+): { message: unknown } | { refusal: JSONRPCErrorResponse } {
+  let message: unknown;
+  try {
+    message = parseJson(text);
+  } catch (error) {
+    // V8 quotes the text around the fault, which may hold a secret.
+    const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
+    return { refusal: errorResponse(ProtocolErrorCode.ParseError, `The message is not valid JSON: ${reason}`) };
+  }
+  if (!nestsDeeperThan(message, maxDepth)) return { message };
+  const reason = `The message nests deeper than the limit of ${maxDepth} levels.`;
+  return { refusal: errorResponse(ProtocolErrorCode.InvalidRequest, reason, idOf(message)) };
+}

@@ -1,0 +1,77 @@
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
+import { type ErrorCode, type Outcome, toCutoverError } from '../../core/errors.ts';
+import type { Mode } from '../../streams/events.ts';
+import type { Principal } from '../access/principal.ts';
+
+export type { CallToolResult, Tool };
+
+export interface ToolCall {
+  tool: string;
+  arguments: Record<string, unknown>;
+}
+
+/** Who is calling. The client's name and address are for reports and canaries, never for authorisation. */
+export interface Caller {
+  principal: Principal;
+  client?: string;
+  address?: string;
+}
+
+export interface CallContext extends Caller {
+  signal: AbortSignal;
+  /** Awaited before a call changes anything, so that the log has it even if the process dies. */
+  announce?(target: TargetName): Promise<void>;
+  /** Replaces the product's limits on rows and bytes. Only code in this process can set it. */
+  ceiling?: { maxRows: number; maxBytes: number };
+}
+
+export interface TargetName {
+  product: string;
+  instance: string;
+}
+
+/** A result, with what the log needs to know about it. */
+export interface Answer<Result = CallToolResult> {
+  result: Result;
+  outcome: Outcome;
+  code?: ErrorCode;
+  /** Set where the caller should get a JSON-RPC error instead, as from a server that we stand in for. */
+  protocolError?: { code: number; message: string; data?: unknown };
+  target?: TargetName;
+  route?: { mode: Mode; side: 'legacy' | 'unified' };
+}
+
+/** A request other than listing or calling tools, such as `resources/read`. */
+export interface OtherRequest {
+  method: string;
+  params: Record<string, unknown>;
+}
+
+/** Anything that offers tools: the built-in catalogue, another server, a shim. */
+export interface ToolSource {
+  listTools(context: CallContext): Promise<Tool[]>;
+  /** Never rejects: a failure is an answer too. */
+  callTool(call: ToolCall, context: CallContext): Promise<Answer>;
+  /** Present where the source may offer resources or prompts. Never rejects. */
+  request?(request: OtherRequest, context: CallContext): Promise<Answer<Record<string, unknown>>>;
+}
+
+export function textResult(text: string): CallToolResult {
+  return { content: [{ type: 'text', text }] };
+}
+
+export function failure(thrown: unknown): Answer {
+  const error = toCutoverError(thrown);
+  return { result: { ...textResult(JSON.stringify(error)), isError: true }, outcome: error.outcome, code: error.code };
+}
+
+/** The text of a result's first content block, if it is text. */
+export function firstText(result: CallToolResult): string | undefined {
+  const block = result.content?.[0];
+  return block?.type === 'text' ? block.text : undefined;
+}
+
+/** The context of a call that Cutover's own checks make. */
+export function harnessContext(signal: AbortSignal = new AbortController().signal): CallContext {
+  return { principal: { name: 'harness', grants: ['*/*'], scopes: [], endpoints: [], harness: true }, signal };
+}
