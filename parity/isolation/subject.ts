@@ -1,0 +1,36 @@
+import type { ClientConfig } from 'pg';
+import type { Answer, TargetName, Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
+
+/** One instance of one product, as the configuration describes it. */
+export interface Target extends TargetName {
+  client: ClientConfig;
+  /** Go on without TLS if the database has none. */
+  tlsOptional?: boolean;
+  /** `["*"]` is every schema. */
+  schemas: readonly string[];
+  denyTables: readonly string[];
+  denyColumns: readonly string[];
+  /** How long the server lets a statement run. */
+  timeoutMs: number;
+}
+
+/** One MCP session with the server under test. */
+export interface Session {
+  listTools(context: { signal: AbortSignal }): Promise<Tool[]>;
+  /** Never rejects: a failure is an answer too. */
+  callTool(call: ToolCall, context: { signal: AbortSignal }): Promise<Answer>;
+  close(): Promise<void>;
+}
+
+/** What is checked: a server, and the databases that it should be serving. */
+export interface Subject {
+  targets: readonly Target[];
+  /** What the tools call their `product` and `instance` arguments. */
+  argumentNames: TargetName;
+  /** Opens a session whose token has these grants and no scope. */
+  openSession(grants: readonly string[]): Promise<Session>;
+}
+
+export function nameOf({ product, instance }: TargetName): string {
+  return `${product}/${instance}`;
+}
