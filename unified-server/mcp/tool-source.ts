@@ -27,7 +27,8 @@ export interface CallContext extends Caller {
 
 export interface TargetName {
   product: string;
-  instance: string;
+  /** Unset where a refused call named none. */
+  instance?: string;
 }
 
 /** A result, with what the log needs to know about it. */

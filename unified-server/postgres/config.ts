@@ -10,7 +10,7 @@ const limitFields = {
     .min(256)
     .max(2 ** 27)
     .describe('Bytes in one answer.'),
-  timeoutMs: z.int().min(1).max(3_600_000).describe('How long a statement may run, and how long it may wait to start.'),
+  timeoutMs: z.int().min(1).max(3_600_000).describe('How long a statement may run.'),
   connections: z.int().min(1).max(1000).describe('Connections to one instance.'),
   maxWaiting: z.int().min(0).describe('Calls of one token that may wait for a connection to one instance.'),
 };

@@ -1,0 +1,148 @@
+import { CutoverError } from '../../core/errors.ts';
+import type { GuardedSql } from '../sql-guard/guard.ts';
+import type { Policy } from '../sql-guard/policy.ts';
+import type { ReadStatement } from '../sql-guard/read.ts';
+import type { Limits } from './config.ts';
+import type { RawRows } from './connection.ts';
+import { parameterText } from './parameters.ts';
+import type { Borrower } from './pool.ts';
+import { Rows } from './rows.ts';
+import type { Read } from './session.ts';
+import { type Sql, sql } from './sql.ts';
+import type { Profile, Target } from './target.ts';
+
+/** The most that our own SQL may bring into memory to work on, whatever the limits on an answer. */
+const WORKING_ROWS = 1_000_000;
+const WORKING_BYTES = 32 * 1024 * 1024;
+const JSON_TYPES = [114, 3802];
+
+export interface Page {
+  offset: number;
+  limit: number;
+}
+
+export interface QueryOptions {
+  params?: readonly unknown[];
+  maxRows?: number;
+  /** Ours, run first in the same transaction. */
+  setup?: readonly Sql[];
+  /** Ours, run after the rollback, to undo what `setup` leaves in the session. */
+  cleanup?: readonly string[];
+}
+
+/** What a tool is given: one product's database, already authorised, read-only and capped, for one call. */
+export class Database {
+  readonly product: string;
+  readonly instance: string;
+  /** As `server_version_num`, such as 170004. */
+  readonly version: number;
+  /** All that a tool may show. */
+  readonly schemas: readonly string[];
+  readonly policy: Policy;
+  readonly limits: Limits;
+  protected readonly target: Target;
+  protected readonly borrower: Borrower;
+  protected readonly searchPath: readonly string[];
+
+  constructor(target: Target, profile: Profile, borrower: Borrower, limits: Limits) {
+    this.product = target.product;
+    this.instance = target.instance;
+    this.version = profile.version;
+    this.schemas = profile.schemas;
+    this.policy = target.policy;
+    this.limits = limits;
+    this.target = target;
+    this.borrower = borrower;
+    this.searchPath = profile.searchPath;
+  }
+
+  /** Our own SQL, as an answer within the product's limits. */
+  rows(query: Sql, maxRows = this.limits.maxRows): Promise<Rows> {
+    return this.#rows({ statement: query.statement(), searchPath: this.searchPath }, maxRows);
+  }
+
+  /** One page of a listing. The query must end with an ORDER BY that leaves no ties. */
+  async page(query: Sql, { offset, limit }: Page): Promise<Rows> {
+    const rows = await this.rows(sql`${query} offset ${offset} limit ${limit + 1}`, limit);
+    rows.offset = offset;
+    return rows;
+  }
+
+  /** All rows of our own SQL, to work on. Cells are as in an answer: `int8` and `numeric` are strings. */
+  async objects<Row>(query: Sql): Promise<Row[]> {
+    const rows = await this.decode(await this.#work(query), WORKING_ROWS);
+    if (!rows.truncated) return rows.objects<Row>();
+    throw new CutoverError('too_large', 'There is too much here to work on in one call.', 'Narrow the call.');
+  }
+
+  /** Judges a caller's statement by this database's catalogue. */
+  guard(statement: ReadStatement): Promise<GuardedSql> {
+    return this.target.guard.judge(statement, async (query, name) => {
+      // With only pg_catalog on the path, Postgres writes every other name in a definition with its schema.
+      const setup = [sql`set local search_path = pg_catalog`.statement()];
+      const { rows } = await this.#work(query, { setup, name });
+      return rows[0]?.[0];
+    });
+  }
+
+  /** A caller's statement. Only the guard can make the type. */
+  async query(guarded: GuardedSql, options: QueryOptions = {}): Promise<Rows> {
+    const { params = [], maxRows = this.limits.maxRows, setup, cleanup } = options;
+    const { text, searchPath, userCode, parameterCount } = guarded;
+    if (params.length !== parameterCount) {
+      const message = `The SQL takes ${parameterCount} parameters, and ${params.length} were given.`;
+      throw new CutoverError('invalid_arguments', message, 'Give one value in `params` for each of $1, $2 and so on.');
+    }
+    const types = params.some(Array.isArray) ? await this.#parameterTypes(guarded) : [];
+    const values = params.map((value, index) => parameterText(value, JSON_TYPES.includes(types[index] ?? 0)));
+    const read = {
+      statement: { text, values },
+      searchPath,
+      userCode,
+      setup: setup?.map((step) => step.statement()),
+      cleanup,
+    };
+    return this.#rows(read, maxRows);
+  }
+
+  protected async decode(raw: RawRows, maxRows: number): Promise<Rows> {
+    return new Rows(raw, await this.target.types.of(raw.fields, (query) => this.#work(query)), maxRows);
+  }
+
+  async #rows(read: Omit<Read, 'rows' | 'maxBytes'>, wanted: number): Promise<Rows> {
+    const maxRows = Math.min(wanted, this.limits.maxRows);
+    // One row too many tells a full answer from a truncated one.
+    return this.decode(await this.#read({ ...read, rows: maxRows + 1, maxBytes: this.limits.maxBytes }), maxRows);
+  }
+
+  #work(query: Sql, extra?: Pick<Read, 'setup' | 'name'>): Promise<RawRows> {
+    const { searchPath } = this;
+    return this.#read({
+      ...extra,
+      statement: query.statement(),
+      searchPath,
+      rows: WORKING_ROWS + 1,
+      maxBytes: WORKING_BYTES,
+    });
+  }
+
+  async #parameterTypes({ text, searchPath }: GuardedSql): Promise<number[]> {
+    const read = { statement: { text, values: [] }, searchPath, rows: 0, maxBytes: WORKING_BYTES, describeOnly: true };
+    return (await this.#read(read)).parameterTypes ?? [];
+  }
+
+  #read(read: Read): Promise<RawRows> {
+    return this.target.pool.use(this.borrower, (session) => session.read(read));
+  }
+}
+
+/** What a tool with the `admin` scope is given. */
+export class AdminDatabase extends Database {
+  /** Runs our own SQL outside a read-only transaction. Qualify every name in it. */
+  async command(query: Sql): Promise<Rows> {
+    const raw = await this.target.pool.use(this.borrower, (session) =>
+      session.command(query.statement(), this.searchPath),
+    );
+    return this.decode(raw, this.limits.maxRows);
+  }
+}

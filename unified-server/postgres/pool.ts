@@ -1,0 +1,142 @@
+import pg from 'pg';
+import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
+import type { Limits } from './config.ts';
+import { Session } from './session.ts';
+import { Slots } from './slots.ts';
+import type { DatabaseAddress } from './url.ts';
+
+const IDLE_MS = 60_000;
+const MIN_WAIT_MS = 30_000;
+/** Postgres's own time-out comes first. Ours is for a server that hangs, or ignores it. */
+const TIMEOUT_GRACE_MS = 500;
+/** A request to cancel is lost if it arrives before the statement has started, so it is repeated. */
+const CANCEL_EVERY_MS = 200;
+const CANCEL_TRIES = 5;
+
+/** SQLSTATEs that say that the database cannot be used, rather than that the statement is wrong. */
+const UNUSABLE = /^(08(?!P01)|28|3D000|53300|57P0)/;
+const QUERY_CANCELED = '57014';
+const READ_ONLY_TRANSACTION = '25006';
+
+/** On whose behalf a connection is used. */
+export interface Borrower {
+  name: string;
+  signal?: AbortSignal;
+}
+
+/** The connections to one instance of one product. None is opened until it is needed. */
+export class Pool {
+  readonly #target: string;
+  readonly #address: DatabaseAddress;
+  readonly #applicationName: string;
+  readonly #timeoutMs: number;
+  readonly #slots: Slots;
+  #idle: { session: Session; since: number }[] = [];
+  #sweeper: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(target: string, address: DatabaseAddress, applicationName: string, limits: Limits) {
+    this.#target = target;
+    this.#address = address;
+    this.#applicationName = applicationName;
+    this.#timeoutMs = limits.timeoutMs;
+    this.#slots = new Slots(limits.connections, limits.maxWaiting, Math.max(limits.timeoutMs, MIN_WAIT_MS));
+  }
+
+  /** Lends a session to `work`. A time-out or the borrower's signal stops its statement in Postgres. */
+  async use<Result>(borrower: Borrower, work: (session: Session) => Promise<Result>): Promise<Result> {
+    const turn = this.#slots.acquire(borrower.name, borrower.signal);
+    if (turn) await turn;
+    let session: Session | undefined;
+    try {
+      session = this.#takeIdle() ?? (await this.#open());
+      return await this.#supervise(session, borrower.signal, work);
+    } finally {
+      if (session) this.#giveBack(session);
+      this.#slots.release(borrower.name);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#closeIdle(Number.POSITIVE_INFINITY);
+  }
+
+  async #open(): Promise<Session> {
+    return Session.open(this.#address, this.#applicationName, this.#timeoutMs).catch((error) => {
+      throw this.#unavailable(error);
+    });
+  }
+
+  async #supervise<Result>(
+    session: Session,
+    signal: AbortSignal | undefined,
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
+    if (signal?.aborted) throw cancelled();
+    const { connection } = session;
+    const start = performance.now();
+    let tries = 0;
+    let timer = setTimeout(interrupt, this.#timeoutMs + TIMEOUT_GRACE_MS);
+    function interrupt(): void {
+      clearTimeout(timer);
+      timer = setTimeout(interrupt, CANCEL_EVERY_MS);
+      if (tries++ < CANCEL_TRIES) connection.cancel();
+      else connection.destroy();
+    }
+    signal?.addEventListener('abort', interrupt);
+    try {
+      return await work(session);
+    } catch (error) {
+      if (signal?.aborted) throw cancelled();
+      throw this.#explain(error, performance.now() - start, tries > 0);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', interrupt);
+      // A request to cancel may still be on its way, and must not meet the next call.
+      if (tries > 0) connection.close();
+    }
+  }
+
+  #explain(error: unknown, elapsedMs: number, interrupted: boolean): CutoverError {
+    if (error instanceof CutoverError) return error;
+    const state = error instanceof pg.DatabaseError ? (error.code ?? '') : undefined;
+    if (interrupted || (state === QUERY_CANCELED && elapsedMs >= this.#timeoutMs - 1)) {
+      const hint = 'Narrow the statement, or raise `limits.timeoutMs`.';
+      return new CutoverError('timeout', `The statement was stopped at the time limit of ${this.#timeoutMs} ms.`, hint);
+    }
+    if (state === undefined || UNUSABLE.test(state)) return this.#unavailable(error);
+    const { message, hint } = error as pg.DatabaseError;
+    const code = state === READ_ONLY_TRANSACTION ? 'not_a_read' : 'sql_error';
+    return new CutoverError(code, message, hint ?? `Postgres reported SQLSTATE ${state}.`, { cause: error });
+  }
+
+  #unavailable(cause: unknown): CutoverError {
+    const message = `The database of ${this.#target} is not available: ${messageOf(cause)}`;
+    return new CutoverError('unavailable', message, 'Try again. If it lasts, check the database and its `url`.', {
+      cause,
+    });
+  }
+
+  #takeIdle(): Session | undefined {
+    for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
+      if (idle.session.connection.alive) return idle.session;
+    }
+    return undefined;
+  }
+
+  #giveBack(session: Session): void {
+    if (this.#closed) session.connection.close();
+    if (!session.connection.alive) return;
+    this.#idle.push({ session, since: performance.now() });
+    this.#sweeper ??= setInterval(() => this.#closeIdle(performance.now() - IDLE_MS), IDLE_MS / 4).unref();
+  }
+
+  #closeIdle(before: number): void {
+    for (const { session, since } of this.#idle) if (since < before) session.connection.close();
+    this.#idle = this.#idle.filter(({ session }) => session.connection.alive);
+    if (this.#idle.length > 0) return;
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
+  }
+}

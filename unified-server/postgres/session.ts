@@ -1,0 +1,133 @@
+import { serialize } from 'pg-protocol';
+import { Connection, messagesFor, type RawRows } from './connection.ts';
+import { quoted, type Statement, sql } from './sql.ts';
+import type { DatabaseAddress } from './url.ts';
+
+const fixed = (text: string): Buffer => Buffer.concat(messagesFor({ text }));
+const BEGIN = fixed('begin read only');
+const ROLLBACK = fixed('rollback');
+const SYNC = serialize.sync();
+
+/** What a rollback does not undo. */
+const RESET = ['select pg_catalog.pg_advisory_unlock_all()', 'discard sequences'];
+
+/** A row on the wire takes at most three times its JSON, so past four times the answer is surely over its limit. */
+const WIRE_BYTES_PER_BYTE = 4;
+const WIRE_SLACK_BYTES = 256 * 1024;
+
+/** One statement to run in a read-only transaction, and all that goes around it. */
+export interface Read {
+  statement: Statement;
+  searchPath: readonly string[];
+  /** The portal gives at most this many rows. */
+  rows: number;
+  maxBytes: number;
+  /** Ours, run first in the same transaction. */
+  setup?: readonly Statement[];
+  /** Ours, run after the rollback, whether or not the statement failed. */
+  cleanup?: readonly string[];
+  /** Set where the statement may run the product's own functions, which can leave things behind in a session. */
+  userCode?: 'judged' | 'unjudged';
+  /** Keeps one of our fixed statements prepared under this name, where the session is ours alone. */
+  name?: string;
+  /** Asks for the types of the parameters, and runs nothing. */
+  describeOnly?: boolean;
+}
+
+/** A connection with the settings that exact values and the guard depend on. Every read on it is rolled back. */
+export class Session {
+  readonly connection: Connection;
+  /** Behind a pooler the next transaction may get another backend, so nothing can be left in the session. */
+  readonly #shared: boolean;
+  readonly #timeoutMs: number;
+  readonly #prepared = new Set<string>();
+  #searchPath: string | undefined;
+
+  private constructor(connection: Connection, shared: boolean, timeoutMs: number) {
+    this.connection = connection;
+    this.#shared = shared;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  static async open(address: DatabaseAddress, applicationName: string, timeoutMs: number): Promise<Session> {
+    const connection = await Connection.open(address, applicationName);
+    const deadline = setTimeout(() => connection.destroy(), Math.max(timeoutMs, 10_000));
+    try {
+      const { rows } = await connection.exchange([
+        serialize.query('select pg_catalog.pg_backend_pid(), pg_catalog.version()'),
+      ]);
+      const [pid, version] = rows[0] ?? [];
+      // PGlite gives all its clients one session, under the same process id.
+      const shared = Number(pid) !== connection.announcedPid || /emscripten|wasm|pglite/i.test(version ?? '');
+      return new Session(connection, shared, timeoutMs);
+    } catch (error) {
+      connection.destroy();
+      throw error;
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  async read(read: Read): Promise<RawRows> {
+    const { statement, setup = [], rows } = read;
+    const searchPath = pathSetting(read.searchPath);
+    if (!this.#shared) await this.#configure(searchPath);
+    const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
+    const name = this.#shared ? undefined : read.name;
+    const known = name !== undefined && this.#prepared.has(name);
+
+    const messages = [
+      BEGIN,
+      ...(this.#shared ? messagesFor(this.#settings(searchPath)) : []),
+      ...setup.flatMap((step) => messagesFor(step)),
+      ...(read.describeOnly
+        ? [serialize.parse({ text: statement.text }), serialize.describe({ type: 'S' })]
+        : messagesFor(known ? { values: statement.values } : statement, { name, describe: true, rows })),
+      ROLLBACK,
+      ...cleanup.map(fixed),
+      SYNC,
+    ];
+    try {
+      const answer = await this.connection.exchange(messages, read.maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
+      if (name !== undefined) this.#prepared.add(name);
+      return answer;
+    } catch (error) {
+      // Postgres skipped the rest. A failure may have come before or after a name was taken, so all names are freed.
+      if (name !== undefined) this.#prepared.clear();
+      const undo = ['rollback', ...cleanup, ...(name === undefined ? [] : ['deallocate all'])].join('; ');
+      await this.connection.exchange([serialize.query(undo)]).catch(() => this.connection.destroy());
+      throw error;
+    } finally {
+      // Code that nobody judged may keep anything, a dblink connection for one. Only the session's end undoes it all.
+      if (read.userCode === 'unjudged') this.connection.close();
+    }
+  }
+
+  /** Runs one of our statements outside any transaction, as VACUUM needs. */
+  async command(statement: Statement, searchPath: readonly string[]): Promise<RawRows> {
+    if (!this.#shared) await this.#configure(pathSetting(searchPath));
+    return this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]);
+  }
+
+  /** Saves each read a statement. A rollback undoes whatever a read sets, so these hold for the next one too. */
+  async #configure(searchPath: string): Promise<void> {
+    if (searchPath === this.#searchPath) return;
+    await this.connection.exchange([...messagesFor(this.#settings(searchPath)), SYNC]);
+    this.#searchPath = searchPath;
+  }
+
+  #settings(searchPath: string): Statement {
+    // The guard's parser reads a backslash in a literal as `standard_conforming_strings = on` does.
+    return sql`
+      select pg_catalog.set_config(name, value, ${this.#shared})
+      from (values ('search_path', ${searchPath}::text), ('statement_timeout', ${this.#timeoutMs}::text),
+                   ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'),
+                   ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('client_min_messages', 'error')
+           ) as settings (name, value)`.statement();
+  }
+}
+
+function pathSetting(schemas: readonly string[]): string {
+  // Unless it is named, the temporary schema comes first.
+  return [...schemas.map((schema) => quoted(schema)), 'pg_temp'].join(', ');
+}

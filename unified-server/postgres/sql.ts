@@ -1,0 +1,57 @@
+export type Bound = string | number | boolean | null | undefined | readonly (string | number | null)[];
+
+/** A statement as it goes to Postgres. Values are in Postgres's text form. */
+export interface Statement {
+  text: string;
+  values: readonly (string | null)[];
+}
+
+/** SQL that we wrote. What is put into it is bound as a value, unless it is `Sql` itself. */
+export class Sql {
+  readonly #texts: readonly string[];
+  readonly #parts: readonly (Bound | Sql)[];
+
+  constructor(texts: readonly string[], parts: readonly (Bound | Sql)[]) {
+    this.#texts = texts;
+    this.#parts = parts;
+  }
+
+  statement(): Statement {
+    const values: (string | null)[] = [];
+    return { text: this.#write(values), values };
+  }
+
+  #write(values: (string | null)[]): string {
+    return this.#parts.reduce<string>((text, part, index) => {
+      const written = part instanceof Sql ? part.#write(values) : `$${values.push(toText(part))}`;
+      return text + written + this.#texts[index + 1];
+    }, this.#texts[0] ?? '');
+  }
+}
+
+/** Backslashes in the template reach Postgres as written. */
+export function sql(texts: TemplateStringsArray, ...parts: (Bound | Sql)[]): Sql {
+  return new Sql(texts.raw, parts);
+}
+
+/** A quoted name, qualified by those before it. */
+export function quoted(...names: string[]): string {
+  return names.map((name) => `"${name.replaceAll('"', '""')}"`).join('.');
+}
+
+export function identifier(...names: string[]): Sql {
+  return new Sql([quoted(...names)], []);
+}
+
+export function arrayLiteral(members: readonly unknown[], write: (member: unknown) => string): string {
+  const written = members.map((member) => {
+    if (member === null) return 'NULL';
+    return Array.isArray(member) ? arrayLiteral(member, write) : `"${write(member).replace(/["\\]/g, '\\$&')}"`;
+  });
+  return `{${written}}`;
+}
+
+function toText(value: Bound): string | null {
+  if (value === null || value === undefined) return null;
+  return Array.isArray(value) ? arrayLiteral(value, String) : String(value);
+}

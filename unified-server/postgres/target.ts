@@ -1,0 +1,83 @@
+import { digestOfText } from '../../core/digest.ts';
+import { Guard } from '../sql-guard/guard.ts';
+import { Policy } from '../sql-guard/policy.ts';
+import { ColumnTypes } from './column-types.ts';
+import type { Limits, ProductConfig } from './config.ts';
+import { type Borrower, Pool } from './pool.ts';
+import { productSchemas, searchPath } from './search-path.ts';
+import { sql } from './sql.ts';
+import type { DatabaseAddress } from './url.ts';
+
+const PROFILE_MS = 5000;
+
+/** What has to be asked of the database before a tool can run. */
+export interface Profile {
+  /** As `server_version_num`, such as 170004. */
+  version: number;
+  schemas: string[];
+  searchPath: string[];
+}
+
+/** One instance of one product. Nothing here is shared with another target, even one on the same database. */
+export class Target {
+  readonly product: string;
+  readonly instance: string;
+  readonly config: ProductConfig;
+  readonly address: DatabaseAddress;
+  readonly limits: Limits;
+  /** Marks our sessions in `pg_stat_activity` as this target's. */
+  readonly applicationName: string;
+  readonly pool: Pool;
+  readonly policy: Policy;
+  readonly guard: Guard;
+  readonly types = new ColumnTypes();
+  #profile: Profile | undefined;
+  #loading: Promise<Profile> | undefined;
+  #loadedAt = 0;
+
+  constructor(product: string, instance: string, config: ProductConfig, address: DatabaseAddress, limits: Limits) {
+    this.product = product;
+    this.instance = instance;
+    this.config = config;
+    this.address = address;
+    this.limits = limits;
+    this.applicationName = applicationNameOf(product, instance);
+    this.pool = new Pool(`${product}/${instance}`, address, this.applicationName, limits);
+    this.policy = new Policy(config);
+    this.guard = new Guard(this.policy);
+  }
+
+  /** Only the first call waits for it. Later ones get the last known, and renew it for those after them. */
+  profile(): Profile | Promise<Profile> {
+    if (this.#profile && performance.now() - this.#loadedAt < PROFILE_MS) return this.#profile;
+    this.#loading ??= this.#load().finally(() => {
+      this.#loading = undefined;
+      this.#loadedAt = performance.now();
+    });
+    // A list of all schemas must be current, since a listing would otherwise miss a new one.
+    if (!this.#profile || this.config.schemas.includes('*')) return this.#loading;
+    this.#loading.catch(() => {});
+    return this.#profile;
+  }
+
+  async #load(): Promise<Profile> {
+    const schemas = productSchemas(this.config.schemas);
+    const statement = sql`
+      select pg_catalog.json_build_object(
+        'version', pg_catalog.current_setting('server_version_num')::int,
+        'schemas', ${schemas}, 'searchPath', ${searchPath(schemas)})`.statement();
+    const borrower: Borrower = { name: '' };
+    const read = { statement, searchPath: this.#profile?.searchPath ?? [], rows: 1, maxBytes: 2 ** 24 };
+    const { rows } = await this.pool.use(borrower, (session) => session.read(read));
+    this.#profile = JSON.parse(rows[0]?.[0] as string) as Profile;
+    return this.#profile;
+  }
+}
+
+/** Postgres keeps 63 ASCII characters of the name, so any other ends in a digest that tells it from its like. */
+function applicationNameOf(product: string, instance: string): string {
+  const name = `cutover:${product}/${instance}`;
+  return /^[ -~]{1,63}$/.test(name)
+    ? name
+    : `${name.replace(/[^ -~]/g, '_').slice(0, 50)}~${digestOfText(name).slice(0, 12)}`;
+}

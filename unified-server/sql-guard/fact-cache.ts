@@ -1,0 +1,84 @@
+import { CutoverError } from '../../core/errors.ts';
+import type { Sql } from '../postgres/sql.ts';
+import { type Fact, type Findings, findingsQuery } from './facts.ts';
+import type { Policy } from './policy.ts';
+import type { Name } from './references.ts';
+
+/** How long a table, or a name that only Postgres or an extension defines, is taken to stay what it was. */
+const FRESH_MS = 1000;
+const MAX_NAMES = 20_000;
+
+/** Runs our query, kept prepared under `name`, and gives its one cell. */
+export type Ask = (query: Sql, name: string) => Promise<string | null | undefined>;
+
+export interface Explained {
+  searchPath: readonly string[];
+  /** By the keys that the names came with. */
+  facts: Map<string, Fact[]>;
+}
+
+/** What one database's catalogue says of names. Views and the product's own functions are looked up on every call. */
+export class FactCache {
+  readonly #policy: Policy;
+  #known = new Map<string, Fact[]>();
+  #searchPath: readonly string[] = [];
+  #staleAt = 0;
+
+  constructor(policy: Policy) {
+    this.#policy = policy;
+  }
+
+  /** `path` replaces the product's search path. What is found under it is not kept. */
+  async explain(names: ReadonlyMap<string, Name>, ask: Ask, path?: readonly string[]): Promise<Explained> {
+    const start = performance.now();
+    const fresh = path === undefined && start < this.#staleAt;
+    const searchPath = this.#searchPath;
+    const facts = new Map<string, Fact[]>();
+    const missing: [string, Name][] = [];
+    for (const [key, name] of names) {
+      const known = fresh ? this.#known.get(key) : undefined;
+      if (known) facts.set(key, known);
+      else missing.push([key, name]);
+    }
+    if (fresh && missing.length === 0) return { searchPath, facts };
+
+    const cell = await ask(
+      findingsQuery(
+        missing.map(([, name]) => name),
+        this.#policy,
+        path,
+      ),
+      'cutover_guard',
+    );
+    if (!cell)
+      throw new CutoverError('too_large', 'The SQL reaches more definitions than can be checked.', 'Simplify it.');
+    const findings = JSON.parse(cell) as Findings;
+    const found = missing.map((): Fact[] => []);
+    for (const [position, fact] of findings.facts) found[position - 1]?.push(fact);
+    for (const [index, [key]] of missing.entries()) facts.set(key, found[index] as Fact[]);
+    if (path !== undefined) return { searchPath: path, facts };
+
+    const moved = findings.searchPath.join('\0') !== this.#searchPath.join('\0');
+    if (moved || start >= this.#staleAt || this.#known.size > MAX_NAMES) {
+      this.#known = new Map();
+      this.#searchPath = findings.searchPath;
+      this.#staleAt = start + FRESH_MS;
+    }
+    // Facts from before the cache was renewed would outstay their time in it.
+    if (start + FRESH_MS >= this.#staleAt) {
+      for (const [index, [key, name]] of missing.entries()) {
+        if (isLasting(name, found[index] as Fact[])) this.#known.set(key, found[index] as Fact[]);
+      }
+    }
+    // What came from the cache was found under another path.
+    return moved && fresh ? this.explain(names, ask) : { searchPath: findings.searchPath, facts };
+  }
+}
+
+function isLasting({ kind }: Name, facts: readonly Fact[]): boolean {
+  // A name that means nothing yet may be created at any moment.
+  if (facts.length === 0) return kind === 'field' || kind === 'operator';
+  return facts.every(
+    (fact) => fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension),
+  );
+}

@@ -1,0 +1,146 @@
+import { CutoverError, messageOf } from '../../core/errors.ts';
+import { checkColumns, isAlwaysColumn } from './columns.ts';
+import { type Ask, FactCache } from './fact-cache.ts';
+import type { Fact, RelationFact } from './facts.ts';
+import { bodyOf, schemasIn } from './function-body.ts';
+import { parseStatements } from './parse.ts';
+import { isSystemSchema, type Policy } from './policy.ts';
+import type { ReadStatement } from './read.ts';
+import { keyOf, type Name, type References, referencesOf, type Source } from './references.ts';
+import {
+  checkSetting,
+  fullName,
+  functionRefused,
+  outside,
+  type Ruling,
+  ruleOnFunction,
+  ruleOnRelation,
+  ruleOnType,
+} from './rules.ts';
+
+/** Views and functions that one statement may reach, through any number of others. */
+const MAX_DEFINITIONS = 500;
+
+declare const guarded: unique symbol;
+
+/** A caller's statement that the guard has passed. Nothing else can make one, and nothing else reaches Postgres. */
+export interface GuardedSql {
+  readonly [guarded]: true;
+  readonly text: string;
+  /** The path under which its names were judged, and so the one under which it must run. */
+  readonly searchPath: readonly string[];
+  readonly parameterCount: number;
+  readonly userCode?: 'judged' | 'unjudged';
+  /** The tables and views that it names itself. */
+  readonly relations: readonly RelationFact[];
+}
+
+/** Judges statements by what one product's catalogue says of their names, down through views and functions. */
+export class Guard {
+  readonly #policy: Policy;
+  readonly #facts: FactCache;
+
+  constructor(policy: Policy) {
+    this.#policy = policy;
+    this.#facts = new FactCache(policy);
+  }
+
+  async judge({ text, references }: ReadStatement, ask: Ask): Promise<GuardedSql> {
+    const trial = new Trial(this.#policy, this.#facts, ask);
+    const { searchPath, relations } = await trial.hear(references);
+    const judged = { text, searchPath, relations, parameterCount: references.parameterCount, userCode: trial.userCode };
+    return judged as Omit<GuardedSql, typeof guarded> as GuardedSql;
+  }
+}
+
+/** The judging of one statement. */
+class Trial {
+  userCode: GuardedSql['userCode'];
+  readonly #policy: Policy;
+  readonly #facts: FactCache;
+  readonly #ask: Ask;
+  readonly #read = new Set<string>();
+
+  constructor(policy: Policy, facts: FactCache, ask: Ask) {
+    this.#policy = policy;
+    this.#facts = facts;
+    this.#ask = ask;
+  }
+
+  async hear(references: References, path?: readonly string[]): Promise<Pick<GuardedSql, 'searchPath' | 'relations'>> {
+    references.settings.forEach(checkSetting);
+    const { searchPath, facts } = await this.#facts.explain(references.names, this.#ask, path);
+    const relationOf = ({ relation }: Source): RelationFact | undefined =>
+      relation && facts.get(keyOf(relation))?.find((fact) => fact.fact === 'relation');
+
+    const toRead: Fact[] = [];
+    for (const [key, name] of references.names) {
+      const found = facts.get(key) as Fact[];
+      if (name.kind === 'field' && (found.length === 0 || isAlwaysColumn(name.name, references, relationOf))) continue;
+      this.#checkName(name, found);
+      for (const fact of found) {
+        const ruling = this.#ruleOn(fact);
+        if (ruling === 'trusted') this.userCode = 'unjudged';
+        if (ruling === 'read') toRead.push(fact);
+      }
+    }
+    checkColumns(references, relationOf, this.#policy);
+    for (const fact of toRead) await this.#readDefinition(fact, path);
+    return { searchPath, relations: references.sources.flatMap((source) => relationOf(source) ?? []) };
+  }
+
+  #checkName({ kind, schema, name }: Name, found: readonly Fact[]): void {
+    if (kind === 'field' && name === 'current_setting') checkSetting(undefined);
+    if (found.length > 0 || kind === 'operator') return;
+    // The same answer whether or not another product has such a thing.
+    if (schema !== undefined && !this.#policy.owns(schema) && !isSystemSchema(schema))
+      throw outside({ schema, name }, this.#policy);
+    // Left to Postgres, it could come into being between the judging and the running. A type alone runs nothing.
+    if (kind === 'type') return;
+    const written = schema === undefined ? name : `${schema}.${name}`;
+    throw new CutoverError(
+      'sql_error',
+      `${kind} "${written}" does not exist`,
+      '`list_tables` and `search_objects` show what does.',
+    );
+  }
+
+  #ruleOn(fact: Fact): Ruling {
+    if (fact.fact === 'relation') return ruleOnRelation(fact, this.#policy);
+    return fact.fact === 'function' ? ruleOnFunction(fact, this.#policy) : ruleOnType(fact);
+  }
+
+  async #readDefinition(fact: Fact, path: readonly string[] | undefined): Promise<void> {
+    const key = `${path}\0${fact.definition}`;
+    if (this.#read.has(key)) return;
+    if (this.#read.add(key).size > MAX_DEFINITIONS) {
+      const message = `The SQL reaches more than ${MAX_DEFINITIONS} views and functions.`;
+      throw new CutoverError('too_large', message, 'List the outer ones in `allowViews` or `allowFunctions`.');
+    }
+    if (fact.fact === 'function') this.userCode ??= 'judged';
+    try {
+      if (fact.fact !== 'function') await this.hear(referencesOf(parseStatements(fact.definition as string)), path);
+      else
+        await this.hear(
+          referencesOf(bodyOf(fact)),
+          fact.ownSearchPath === undefined ? path : schemasIn(fact.ownSearchPath),
+        );
+    } catch (error) {
+      throw reachedThrough(fact, error);
+    }
+  }
+}
+
+/** Says which view or function led to a refusal, since the caller's own SQL does not show it. */
+function reachedThrough(fact: Fact, error: unknown): unknown {
+  const unreadable = !(error instanceof CutoverError) || error.code === 'syntax_error';
+  if (unreadable)
+    return fact.fact === 'function' ? functionRefused(fact, `cannot be checked: ${messageOf(error)}`) : error;
+  if (error.outcome !== 'refused' || error.code === 'busy') return error;
+  const what = { relation: 'view', function: 'function', type: 'domain' }[fact.fact];
+  const list = { relation: 'allowViews', function: 'allowFunctions', type: undefined }[fact.fact];
+  const hint = list
+    ? `If it is safe for every caller of this product, add ${fullName(fact)} to \`${list}\`.`
+    : error.hint;
+  return new CutoverError(error.code, `Through the ${what} ${fullName(fact)}: ${error.message}`, hint);
+}

@@ -1,0 +1,246 @@
+import type { Alias, ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
+import { CutoverError } from '../../core/errors.ts';
+import { MAX_SQL_DEPTH, tooDeep } from './parse.ts';
+
+/**
+ * A name that the catalogue must explain. A `field` is the `f` of `t.f` or `(x).f`,
+ * which Postgres reads as the call `f(t)` where there is no such column.
+ */
+export interface Name {
+  kind: 'relation' | 'function' | 'field' | 'operator' | 'type';
+  schema?: string;
+  name: string;
+}
+
+/** Something in a FROM clause. */
+export interface Source {
+  /** What qualifies its columns. Unset where Postgres makes the name up. */
+  alias?: string;
+  relation?: Name;
+  /** Its columns are reached under other names, or matched without being named. */
+  obscured: boolean;
+}
+
+export interface Scope {
+  parent?: Scope;
+  sources: Source[];
+  /** The WITH queries that a name here can mean. */
+  ctes?: ReadonlySet<string>;
+}
+
+export interface ColumnUse {
+  qualifier?: string;
+  /** Unset for `*`. */
+  name?: string;
+  scope: Scope;
+}
+
+/** All that a statement reaches, by its syntax alone. */
+export interface References {
+  /** By `keyOf`. */
+  names: Map<string, Name>;
+  sources: Source[];
+  columns: ColumnUse[];
+  /** Fields taken from an expression, where no table can vouch for them. */
+  looseFields: Set<string>;
+  /** The settings read. `undefined` stands for one whose name is computed. */
+  settings: (string | undefined)[];
+  parameterCount: number;
+}
+
+interface Visit {
+  node: unknown;
+  scope: Scope;
+  depth: number;
+  /** Inside a join that renames or matches columns wholesale. */
+  obscured?: boolean;
+}
+
+/** Nodes that hold no name and no further node. */
+const LEAVES = new Set(['A_Const', 'String', 'Integer', 'Float', 'Boolean', 'BitString', 'A_Star']);
+const NAMED_SOURCES = new Set(['RangeSubselect', 'RangeFunction', 'RangeTableFunc', 'JsonTable']);
+const NOT_NODES = new Set(['fromClause', 'withClause', 'larg', 'rarg']);
+
+export function keyOf({ kind, schema, name }: Name): string {
+  return `${kind}\0${schema ?? ''}\0${name}`;
+}
+
+export function notARead(what: string): CutoverError {
+  const hint = 'Send one SELECT, VALUES, TABLE, EXPLAIN or SHOW statement that only reads.';
+  return new CutoverError('not_a_read', `${what} is not allowed: this tool only reads.`, hint);
+}
+
+/** `CreateTableAsStmt` reads as `CREATE TABLE AS`. */
+export function statementWords(type: string): string {
+  const words = type.replace(/^Variable|Stmt$/g, '').replace(/(?<=.)[A-Z]/g, ' $&');
+  return words === 'Transaction' ? 'Transaction control' : words.toUpperCase();
+}
+
+/** Walks syntax trees, and refuses any part that writes or locks. It keeps its own stack, since trees can be deep. */
+export function referencesOf(trees: readonly unknown[]): References {
+  return new Walk(trees).found;
+}
+
+class Walk {
+  readonly found: References = {
+    names: new Map(),
+    sources: [],
+    columns: [],
+    looseFields: new Set(),
+    settings: [],
+    parameterCount: 0,
+  };
+  readonly #stack: Visit[];
+
+  constructor(trees: readonly unknown[]) {
+    this.#stack = trees.map((node) => ({ node, scope: { sources: [] }, depth: 0 }));
+    for (let visit = this.#stack.pop(); visit; visit = this.#stack.pop()) {
+      if (visit.depth > MAX_SQL_DEPTH) throw tooDeep();
+      const node = visit.node as Record<string, unknown>;
+      if (Array.isArray(node)) for (const member of node) this.#push(member, visit);
+      else for (const key in node) this.#enter(key, node[key], visit);
+    }
+  }
+
+  #push(node: unknown, { scope, depth, obscured }: Visit): void {
+    if (typeof node === 'object' && node !== null) this.#stack.push({ node, scope, depth, obscured });
+  }
+
+  /** `key` is either a node's type, which starts with a capital, or the name of a field. */
+  #enter(key: string, value: unknown, outer: Visit): void {
+    if (typeof value !== 'object' || LEAVES.has(key)) return;
+    const visit = key < 'a' ? { ...outer, depth: outer.depth + 1 } : outer;
+    // biome-ignore lint/suspicious/noExplicitAny: the key says which node this is, which the tree's types cannot express.
+    const node = value as any;
+    switch (key) {
+      case 'SelectStmt':
+        this.#select(node, visit);
+        return;
+      case 'ColumnRef':
+        this.#column(node, visit);
+        return;
+      case 'RangeVar':
+        this.#relation(node, visit);
+        return;
+      case 'JoinExpr':
+        this.#join(node, visit);
+        return;
+      case 'FuncCall':
+        this.#call(node);
+        break;
+      case 'RangeTableSample':
+        this.#add('function', node.method);
+        break;
+      case 'A_Expr':
+        if (!node.kind.includes('BETWEEN')) this.#add('operator', node.name);
+        else for (const name of ['<', '<=', '>', '>=']) this.#name({ kind: 'operator', name });
+        break;
+      case 'SubLink':
+        if (node.operName) this.#add('operator', node.operName);
+        else if (node.testexpr) this.#name({ kind: 'operator', name: '=' });
+        break;
+      case 'CaseExpr':
+        if (node.arg) this.#name({ kind: 'operator', name: '=' });
+        break;
+      case 'useOp':
+        this.#add('operator', node);
+        break;
+      case 'typeName':
+      case 'TypeName':
+        this.#add('type', node.names);
+        break;
+      case 'indirection':
+        for (const name of strings(node)) {
+          this.#name({ kind: 'field', name });
+          this.found.looseFields.add(name);
+        }
+        break;
+      case 'ParamRef':
+        this.found.parameterCount = Math.max(this.found.parameterCount, node.number ?? 0);
+        break;
+      default:
+        if (key.endsWith('Stmt')) throw notARead(statementWords(key));
+        if (NAMED_SOURCES.has(key)) this.#source({ alias: node.alias?.aliasname, obscured: true }, visit);
+    }
+    this.#push(value, visit);
+  }
+
+  #select(select: SelectStmt, { scope: parent, depth }: Visit): void {
+    if (select.intoClause) throw notARead('SELECT INTO, which creates a table,');
+    if (select.lockingClause) throw notARead('Locking rows with FOR UPDATE or FOR SHARE');
+    const ctes = (select.withClause?.ctes ?? []).flatMap((cte) =>
+      'CommonTableExpr' in cte ? [cte.CommonTableExpr] : [],
+    );
+    const names = ctes.map(({ ctename }) => ctename as string);
+    const all = names.length > 0 ? new Set(names) : undefined;
+    const earlier = { parent, sources: [] } as Scope;
+    let before = earlier;
+    for (const cte of ctes) {
+      // Without RECURSIVE a query sees only those before it, so its own name still means the table.
+      const scope = select.withClause?.recursive ? { ...earlier, ctes: all } : before;
+      this.#push(cte, { node: cte, scope, depth });
+      before = { parent: before, sources: [], ctes: new Set([cte.ctename as string]) };
+    }
+    const visit = { node: select, scope: { parent, sources: [], ctes: all }, depth };
+    this.#push(select.fromClause, visit);
+    // The two sides of a set operation come without the wrapper that names their type.
+    for (const side of [select.larg, select.rarg]) if (side) this.#push({ SelectStmt: side }, visit);
+    for (const key in select) if (!NOT_NODES.has(key)) this.#push(select[key as keyof SelectStmt], visit);
+  }
+
+  #relation({ schemaname: schema, relname, alias }: RangeVar, visit: Visit): void {
+    const name = relname as string;
+    let scope: Scope | undefined = schema === undefined ? visit.scope : undefined;
+    while (scope && !scope.ctes?.has(name)) scope = scope.parent;
+    const relation = scope ? undefined : this.#name({ kind: 'relation', schema, name });
+    this.#source({ alias: alias?.aliasname ?? name, relation, obscured: renames(alias) || !!visit.obscured }, visit);
+  }
+
+  #join(join: JoinExpr, visit: Visit): void {
+    for (const alias of [join.alias, join.join_using_alias]) {
+      if (alias) this.#source({ alias: alias.aliasname, obscured: true }, visit);
+    }
+    if (join.isNatural || join.usingClause) this.#name({ kind: 'operator', name: '=' });
+    for (const name of strings(join.usingClause)) this.found.columns.push({ name, scope: visit.scope });
+    const obscured = visit.obscured || join.isNatural || join.alias !== undefined;
+    this.#push([join.larg, join.rarg, join.quals], { ...visit, obscured });
+  }
+
+  #column({ fields = [] }: ColumnRef, { scope }: Visit): void {
+    const [name, qualifier] = fields.map((field) => ('String' in field ? field.String.sval : undefined)).reverse();
+    this.found.columns.push({ qualifier, name, scope });
+    if (qualifier !== undefined && name !== undefined) this.#name({ kind: 'field', name });
+  }
+
+  #call({ funcname, args }: FuncCall): void {
+    if (this.#add('function', funcname).name !== 'current_setting') return;
+    let [first] = args ?? [];
+    // A view's definition spells the literal as `'name'::text`.
+    if (first && 'TypeCast' in first && strings(first.TypeCast.typeName?.names).join() === 'text')
+      first = first.TypeCast.arg;
+    this.found.settings.push(first && 'A_Const' in first ? first.A_Const.sval?.sval : undefined);
+  }
+
+  #source(source: Source, { scope }: Visit): void {
+    scope.sources.push(source);
+    this.found.sources.push(source);
+  }
+
+  #add(kind: Name['kind'], parts: Node[] | undefined): Name {
+    const [name = '', schema] = strings(parts).reverse();
+    return this.#name({ kind, schema, name });
+  }
+
+  #name(name: Name): Name {
+    this.found.names.set(keyOf(name), name);
+    return name;
+  }
+}
+
+function strings(nodes: Node[] = []): string[] {
+  return nodes.flatMap((node) => ('String' in node ? (node.String.sval ?? '') : []));
+}
+
+function renames(alias: Alias | undefined): boolean {
+  return alias?.colnames !== undefined;
+}

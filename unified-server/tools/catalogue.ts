@@ -1,0 +1,146 @@
+import type { z } from 'zod';
+import { CutoverError } from '../../core/errors.ts';
+import { stringifyJson } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
+import type { State } from '../../streams/state.ts';
+import {
+  type Answer,
+  type CallContext,
+  failure,
+  type TargetName,
+  type Tool,
+  type ToolCall,
+  type ToolSource,
+  textResult,
+} from '../mcp/tool-source.ts';
+import { DEFAULT_LIMITS } from '../postgres/config.ts';
+import { AdminDatabase, Database } from '../postgres/database.ts';
+import { Rows } from '../postgres/rows.ts';
+import type { Target } from '../postgres/target.ts';
+import type { Targets } from '../postgres/targets.ts';
+import type { ArgumentNames } from './argument-names.ts';
+import { groups } from './groups.ts';
+import { inputOf, publish } from './published.ts';
+import type { BuiltInTool, Call, Output } from './tool.ts';
+
+const MAX_SHOWN_NAME = 100;
+
+export interface CatalogueOptions {
+  targets: Targets;
+  argumentNames: ArgumentNames;
+  /** Lets calls leave the product out. Only for a server that has no other. */
+  defaultProduct?: string;
+  state: State;
+  logger: Logger;
+}
+
+interface Entry {
+  tool: BuiltInTool;
+  input: z.ZodObject;
+}
+
+/** The built-in tools. Scope, grant, arguments and limits are dealt with here, once, before any handler runs. */
+export class Catalogue implements ToolSource {
+  readonly #options: CatalogueOptions;
+  readonly #entries: ReadonlyMap<string, Entry>;
+  #published: Tool[] | undefined;
+
+  constructor(options: CatalogueOptions) {
+    this.#options = options;
+    const entryOf = (tool: BuiltInTool): Entry => ({
+      tool,
+      input: inputOf(tool, options.argumentNames, options.defaultProduct),
+    });
+    this.#entries = new Map(Object.values(groups).flatMap((tools) => tools.map((tool) => [tool.name, entryOf(tool)])));
+  }
+
+  async listTools(): Promise<Tool[]> {
+    this.#published ??= [...this.#entries.values()].map(({ tool, input }) => publish(tool, input));
+    return this.#published;
+  }
+
+  async callTool(call: ToolCall, context: CallContext): Promise<Answer> {
+    const { targets, state, logger } = this.#options;
+    const { principal } = context;
+    let named: TargetName | undefined;
+    try {
+      const { tool, input } = this.#find(call.tool);
+      const more: Call = {
+        principal,
+        state,
+        open: async (...names) => open(Database, targets.resolve(principal, ...names), context),
+      };
+      if (tool.effect === 'server') {
+        const output = await tool.run({ principal, targets }, parseArguments(input, call), more);
+        return { result: textResult(render(output, DEFAULT_LIMITS.maxBytes)), outcome: 'ok' };
+      }
+
+      // A refused call is logged under the names that it asked for.
+      const asked = this.#namesIn(call, input);
+      named = { product: asked.product.slice(0, MAX_SHOWN_NAME), instance: asked.instance?.slice(0, MAX_SHOWN_NAME) };
+      const target = targets.resolve(principal, asked.product, asked.instance);
+      named = { product: target.product, instance: target.instance };
+      if (tool.effect === 'admin' && !principal.scopes.includes('admin')) {
+        throw new CutoverError(
+          'forbidden',
+          `${tool.name} needs the admin scope.`,
+          'Use a token created with `--scope admin`.',
+        );
+      }
+      const parsed = parseArguments(input, call);
+      if (tool.effect !== 'read') await context.announce?.(named);
+      const database = await open(tool.effect === 'admin' ? AdminDatabase : Database, target, context);
+      const output = await tool.run(database, parsed, more);
+      return { result: textResult(render(output, database.limits.maxBytes)), outcome: 'ok', target: named };
+    } catch (thrown) {
+      if (!(thrown instanceof CutoverError)) logger.error({ err: thrown, tool: call.tool }, 'A tool failed');
+      return { ...failure(thrown), target: named };
+    }
+  }
+
+  #find(name: string): Entry {
+    const entry = this.#entries.get(name);
+    if (entry) return entry;
+    throw new CutoverError(
+      'unknown_tool',
+      `No tool is named "${name.slice(0, MAX_SHOWN_NAME)}".`,
+      '`tools/list` shows them.',
+    );
+  }
+
+  #namesIn(call: ToolCall, input: z.ZodObject): TargetName {
+    const { argumentNames, defaultProduct } = this.#options;
+    const { [argumentNames.product]: product = defaultProduct, [argumentNames.instance]: instance } = call.arguments;
+    // Either is of the wrong type here, which the schema reports in its own words.
+    if (typeof product !== 'string' || (instance !== undefined && typeof instance !== 'string'))
+      parseArguments(input, call);
+    return { product, instance } as TargetName;
+  }
+}
+
+async function open(
+  Kind: typeof Database,
+  target: Target,
+  { principal, signal, ceiling }: CallContext,
+): Promise<Database> {
+  const limits = ceiling ? { ...target.limits, ...ceiling } : target.limits;
+  return new Kind(target, await target.profile(), { name: principal.name, signal }, limits);
+}
+
+function parseArguments(input: z.ZodObject, call: ToolCall): Record<string, unknown> {
+  const parsed = input.safeParse(call.arguments);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  );
+  const hint = `${call.tool} takes: ${Object.keys(input.shape).join(', ') || 'no arguments'}.`;
+  throw new CutoverError('invalid_arguments', problems.join('; ').slice(0, 1000), hint);
+}
+
+function render(output: Output, maxBytes: number): string {
+  if (output instanceof Rows) return output.toText(maxBytes);
+  const text = stringifyJson(output);
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const hint = 'Narrow the call, or raise `limits.maxBytes`.';
+  throw new CutoverError('too_large', `The answer is larger than the limit of ${maxBytes} bytes.`, hint);
+}

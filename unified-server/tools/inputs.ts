@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { readStatement } from '../sql-guard/read.ts';
+
+/** A caller's SQL. One that is not a single read is refused here, before a connection is taken. */
+export const callerSql = z.string().transform(readStatement).describe('One SELECT, VALUES, TABLE, EXPLAIN or SHOW.');
+
+export const params = z.array(z.unknown()).max(65_535).optional().describe('Values for $1, $2, …');
+
+export const tableName = z.string().min(1).describe('table or schema.table');
+
+/** Spread into the input of a listing, and pass the parsed arguments to `db.page`. */
+export const paging = {
+  offset: z.int().min(0).default(0),
+  limit: z.int().min(1).default(200),
+};

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { CutoverError } from '../../core/errors.ts';
+import type { Tool } from '../mcp/tool-source.ts';
+import type { ArgumentNames } from './argument-names.ts';
+import type { BuiltInTool } from './tool.ts';
+
+/** A tool's arguments, with the two that choose a database. An unknown one is refused. */
+export function inputOf(tool: BuiltInTool, names: ArgumentNames, defaultProduct?: string): z.ZodObject {
+  if (tool.effect === 'server') return z.strictObject(tool.input ?? {});
+  const taken = Object.values(names).find((name) => Object.hasOwn(tool.input ?? {}, name));
+  if (taken) {
+    throw new CutoverError(
+      'invalid_file',
+      `argumentNames: ${tool.name} already has an argument "${taken}".`,
+      'Choose another name.',
+    );
+  }
+  return z.strictObject({
+    [names.product]: defaultProduct === undefined ? z.string() : z.string().default(defaultProduct),
+    [names.instance]: z.string().optional(),
+    ...tool.input,
+  });
+}
+
+/** A tool as `tools/list` shows it. Its hints follow from its effect. */
+export function publish(tool: BuiltInTool, input: z.ZodObject): Tool {
+  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, {
+    io: 'input',
+    // These bounds say only "an integer", and every client would pay for them in tokens.
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  const reads = tool.effect === 'read' || tool.effect === 'server';
+  return {
+    name: tool.name,
+    description: tool.description,
+    inputSchema: inputSchema as Tool['inputSchema'],
+    annotations: reads ? { readOnlyHint: true } : { readOnlyHint: false, destructiveHint: true },
+    ...(tool.volatile && { _meta: { 'cutover/volatile': tool.volatile } }),
+  };
+}
