@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 /** Each resource registers its own clean-up, and they are undone in reverse. */
 export class Shutdown {
   readonly #steps: (() => unknown)[] = [];
@@ -30,4 +32,9 @@ export class Shutdown {
     }
     if (failures.length > 0) throw failures.length === 1 ? failures[0] : new AggregateError(failures);
   }
+}
+
+/** Gives work that is under way at most `limitMs` to finish. */
+export async function drained(isDone: () => boolean, limitMs: number): Promise<void> {
+  for (const deadline = performance.now() + limitMs; !isDone() && performance.now() < deadline; ) await sleep(10);
 }

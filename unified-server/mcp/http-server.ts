@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   localhostAllowedHostnames,
   ProtocolErrorCode,
@@ -11,6 +10,7 @@ import {
 import { CutoverError, messageOf } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
+import { drained } from '../../core/shutdown.ts';
 import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
 import { readBody, sendJson } from './http-messages.ts';
 import { decodeMessage, errorResponse, idOf, MAX_REQUEST_DEPTH } from './message.ts';
@@ -100,7 +100,11 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     else await turnAway(request, response, route.endpoint, principal);
   }
 
+  let unanswered = 0;
+  const answered = (): number => unanswered--;
   const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
+    unanswered++;
+    response.on('close', answered).shouldKeepAlive &&= server.listening;
     handle(request, response).catch((error) => {
       if (request.readableAborted) return;
       logger.error({ err: error }, 'A request failed');
@@ -116,11 +120,8 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   return {
     url: `http://${hostname}:${(server.address() as AddressInfo).port}`,
     async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      // A connection that was busy stays open for its next request unless it is closed once idle.
-      const sweeping = setInterval(() => server.closeIdleConnections(), 20);
-      await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
-      clearInterval(sweeping);
+      server.close();
+      await drained(() => unanswered === 0, DRAIN_MS);
       await Promise.all([...routes.values()].map(({ transport }) => transport.close()));
       server.closeAllConnections();
     },

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { digestOfText } from '../../core/digest.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
 import type { Secrets } from '../../core/secrets.ts';
+import { drained } from '../../core/shutdown.ts';
 import type { EventLog } from '../../streams/event-log.ts';
 import type { BodyOf } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
@@ -72,9 +72,7 @@ export class Recorder {
 
   /** Waits for the calls that were cancelled by a shutdown, so that they too are recorded. */
   async close(): Promise<void> {
-    for (const deadline = performance.now() + SETTLE_MS; this.#running > 0 && performance.now() < deadline; ) {
-      await sleep(10);
-    }
+    await drained(() => this.#running === 0, SETTLE_MS);
   }
 
   async #record<Result extends Record<string, unknown>>(

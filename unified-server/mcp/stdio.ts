@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { drained } from '../../core/shutdown.ts';
 import type { Principal } from '../access/principal.ts';
 import { LineTransport } from './line-transport.ts';
 import { MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH } from './message.ts';
@@ -9,7 +9,6 @@ import type { ToolSource } from './tool-source.ts';
 
 /** A script that pipes requests in and closes gets its answers. A client that died does not keep a statement running. */
 const DRAIN_MS = 1500;
-const DRAIN_POLL_MS = 10;
 
 export interface StdioOptions {
   input: Readable;
@@ -35,9 +34,7 @@ export function serveOverStreams(source: ToolSource, options: StdioOptions): { c
   const session = serveStdio(open, { transport });
   return {
     async close() {
-      for (let waited = 0; transport.unanswered.size > 0 && waited < DRAIN_MS; waited += DRAIN_POLL_MS) {
-        await sleep(DRAIN_POLL_MS);
-      }
+      await drained(() => transport.unanswered.size === 0, DRAIN_MS);
       await session.close();
     },
   };
