@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { scopes } from '../unified-server/access/principal.ts';
 import { addressFields, checkAddress } from '../unified-server/mcp/address.ts';
+import { presetNames } from './presets/index.ts';
 
 export const legacySchema = z
   .strictObject({
     ...addressFields,
+    preset: z.enum(presetNames).default('default').describe("The legacy server's tool names and result format."),
     token: z.string().min(1).optional().describe('The old static token. It opens this path only.'),
     scopes: z.array(z.enum(scopes)).default([]).describe('What the old token may do beyond reading.'),
     product: z.string(),

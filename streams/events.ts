@@ -17,6 +17,33 @@ export type Mode = (typeof modes)[number];
 export const verdicts = ['match', 'vacuous', 'waived', 'inconclusive', 'skipped', 'mismatch'] as const;
 export type Verdict = (typeof verdicts)[number];
 
+/** Why a call was `skipped`, where its caller was or may have been answered by legacy and would not be by us. */
+export const breakingReasons = ['unknown_tool', 'not_a_read', 'function_refused', 'would_fail'] as const;
+
+export const reasons = [
+  ...breakingReasons,
+  // Skipped, and no sign that a caller would break.
+  'writes',
+  'redacted',
+  'both_refuse',
+  'unproven',
+  'legacy_unavailable',
+  // Vacuous.
+  'both_empty',
+  'both_failed',
+  // Inconclusive.
+  'data_moved',
+  'rows_open',
+  // Mismatch.
+  'legacy_failed',
+  'candidate_failed',
+  'format',
+  'row_count',
+  'order',
+  'values',
+] as const;
+export type Reason = (typeof reasons)[number];
+
 /** What a piece of evidence was gathered on. */
 const stamp = {
   shim: z.string(),
@@ -70,7 +97,7 @@ const mode = z.object({
 
 const token = z.object({ type: z.literal('token'), action: z.enum(['create', 'revoke']), name: z.string() });
 
-const side = z.object({ ms: z.number(), failed: z.boolean() });
+const side = z.object({ ms: z.number(), failed: z.boolean(), code: z.string().optional() });
 
 const verdict = z.object({
   type: z.literal('verdict'),
@@ -81,7 +108,8 @@ const verdict = z.object({
   shape: z.string().optional().describe('The fingerprint of the SQL, which ignores its literals.'),
   verdict: z.enum(verdicts),
   evidence: z.boolean().describe('Whether this counts toward retirement.'),
-  reason: z.string().optional().describe('A word for why it is not a match. Never holds a value.'),
+  reason: z.enum(reasons).optional().describe('Why it is not a match.'),
+  refusal: z.string().optional().describe('The error code with which we turn the call away, so that it was not run.'),
   differences: z
     .array(z.object({ path: z.string(), legacy: z.string(), candidate: z.string() }))
     .optional()
@@ -92,7 +120,7 @@ const verdict = z.object({
 
 const uncompared = z
   .object({ type: z.literal('uncompared'), shim: z.string(), count: z.int() })
-  .describe('Calls that shadowing dropped because its queue was full or it was stopping.');
+  .describe('Calls that shadowing dropped because its queue was full, it was stopping or it failed.');
 
 const isolation = z.object({
   type: z.literal('isolation'),

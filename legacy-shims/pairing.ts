@@ -1,0 +1,57 @@
+import { CallCheck } from '../parity/call-check.ts';
+import type { Sides } from '../parity/trial.ts';
+import type { CallContext, Tool, ToolSource } from '../unified-server/mcp/tool-source.ts';
+import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
+import type { LegacyConfig } from './config.ts';
+import { oldTokenPrincipal } from './old-token.ts';
+import { Pinned } from './pinned.ts';
+import { presets } from './presets/index.ts';
+import type { Preset } from './presets/preset.ts';
+
+export interface PairingOptions {
+  name: string;
+  entry: LegacyConfig;
+  legacy: ToolSource;
+  builtIn: ToolSource;
+  argumentNames: ArgumentNames;
+}
+
+/** A legacy server, and our tools dressed as it. */
+export class Pairing {
+  readonly name: string;
+  readonly entry: LegacyConfig;
+  readonly preset: Preset;
+  readonly legacy: ToolSource;
+  readonly unified: ToolSource;
+  readonly #pinned: ToolSource;
+
+  constructor({ name, entry, legacy, builtIn, argumentNames }: PairingOptions) {
+    this.name = name;
+    this.entry = entry;
+    this.preset = presets[entry.preset];
+    this.legacy = legacy;
+    this.#pinned = new Pinned(builtIn, entry, argumentNames);
+    this.unified = this.preset.present(this.#pinned);
+  }
+
+  /** What the holder of the old token is offered in `unified`. No database is asked. */
+  offeredTools(): Promise<Tool[]> {
+    return this.unified.listTools(this.#context(new AbortController().signal));
+  }
+
+  async sides(): Promise<Sides> {
+    return {
+      format: this.preset,
+      offered: new CallCheck(await this.offeredTools()),
+      legacy: (call, signal) => this.legacy.callTool(call, this.#context(signal)),
+      candidate: (call, signal) => this.unified.callTool(call, this.#context(signal)),
+      guard: (sql, signal) => this.#pinned.callTool({ tool: 'check_query', arguments: { sql } }, this.#context(signal)),
+    };
+  }
+
+  /** Comparisons have the old token's rights under a name of their own, so they take no caller's place in a queue. */
+  #context(signal: AbortSignal): CallContext {
+    const principal = oldTokenPrincipal(this.name, this.entry);
+    return { principal: { ...principal, name: `parity/${this.name}`, harness: true }, signal };
+  }
+}

@@ -1,0 +1,67 @@
+import { CutoverError } from '../core/errors.ts';
+import { isGranted, scopes } from '../unified-server/access/principal.ts';
+import {
+  type Answer,
+  type CallContext,
+  failure,
+  harnessContext,
+  type TargetName,
+  type Tool,
+  type ToolCall,
+  type ToolSource,
+} from '../unified-server/mcp/tool-source.ts';
+import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
+
+/** A legacy server's callers never had limits of rows and bytes, so these only protect the process. */
+export const SHIM_CEILING = { maxRows: 1_000_000, maxBytes: 64 * 1024 * 1024 };
+
+/** Our tools, fixed to one product and instance. The two arguments leave the schemas, and cannot be passed. */
+export class Pinned implements ToolSource {
+  readonly #source: ToolSource;
+  readonly #target: Required<TargetName>;
+  readonly #pins: ReadonlyMap<string, string>;
+  #tools: Promise<Tool[]> | undefined;
+
+  constructor(source: ToolSource, target: Required<TargetName>, names: ArgumentNames) {
+    this.#source = source;
+    this.#target = target;
+    this.#pins = new Map([
+      [names.product, target.product],
+      [names.instance, target.instance],
+    ]);
+  }
+
+  async listTools(context: CallContext): Promise<Tool[]> {
+    const isFree = (name: string): boolean => !this.#pins.has(name);
+    return (await this.#source.listTools(this.#narrow(context))).map((tool) => {
+      const { properties = {}, required } = tool.inputSchema;
+      const free = Object.fromEntries(Object.entries(properties).filter(([name]) => isFree(name)));
+      return { ...tool, inputSchema: { ...tool.inputSchema, properties: free, required: required?.filter(isFree) } };
+    });
+  }
+
+  async callTool(call: ToolCall, context: CallContext): Promise<Answer> {
+    const passed = Object.keys(call.arguments).find((name) => this.#pins.has(name));
+    if (passed !== undefined) {
+      const hint = 'This path serves one product and instance. Leave the argument out.';
+      return failure(new CutoverError('invalid_arguments', `There is no argument "${passed}" here.`, hint));
+    }
+    const takes = (await this.#everyTool()).find(({ name }) => name === call.tool)?.inputSchema.properties ?? {};
+    const pins = Object.fromEntries([...this.#pins].filter(([name]) => Object.hasOwn(takes, name)));
+    return this.#source.callTool({ tool: call.tool, arguments: { ...call.arguments, ...pins } }, this.#narrow(context));
+  }
+
+  #everyTool(): Promise<Tool[]> {
+    if (this.#tools) return this.#tools;
+    const { principal, signal } = harnessContext();
+    this.#tools = this.#source.listTools({ principal: { ...principal, scopes }, signal });
+    return this.#tools;
+  }
+
+  /** Whatever else a token is granted, no tool shows it here. */
+  #narrow(context: CallContext): CallContext {
+    const { product, instance } = this.#target;
+    const grants = isGranted(context.principal, product, instance) ? [`${product}/${instance}`] : [];
+    return { ...context, principal: { ...context.principal, grants }, ceiling: SHIM_CEILING };
+  }
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { canonicalJson, isObject } from '../core/json.ts';
+import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+
+export interface Statement {
+  sql: string;
+  params: readonly unknown[];
+  /** Whether the answer holds this statement's rows, and not its plan or something else about it. */
+  returnsRows: boolean;
+}
+
+export interface Table {
+  columns: string[];
+  /** Whether the columns are in the order of the select list. Rows that are objects keep only names. */
+  positional: boolean;
+  rows: unknown[][];
+  truncated: boolean;
+  /** All else that the answer says, such as the columns' types. It is compared too. */
+  rest?: unknown;
+}
+
+/** All that parity needs to know about a kind of server. */
+export interface Format {
+  statementOf(call: ToolCall): Statement | undefined;
+  /** Decodes the JSON of an answer's first block. An answer that is no table is compared as it stands. */
+  tableOf(json: unknown): Table | undefined;
+}
+
+const columnsAndRows = z.object({
+  columns: z.array(z.object({ name: z.string() })),
+  truncated: z.boolean().optional(),
+});
+
+/** Decodes `{"columns": [{"name": …}], "rows": [[…]], "truncated": …}`. */
+export function tableOfColumns(json: unknown): Table | undefined {
+  const head = columnsAndRows.safeParse(json).data;
+  if (!head || !isObject(json)) return undefined;
+  const { rows, ...rest } = json;
+  const columns = head.columns.map(({ name }) => name);
+  if (!Array.isArray(rows) || !rows.every((row) => Array.isArray(row) && row.length === columns.length))
+    return undefined;
+  return { columns, positional: true, rows, truncated: head.truncated ?? false, rest };
+}
+
+/** Decodes an array of objects that all have the same keys. */
+export function tableOfObjects(json: unknown): Table | undefined {
+  if (!Array.isArray(json) || !json.every(isObject)) return undefined;
+  const columns = Object.keys(json[0] ?? {}).sort();
+  const keys = canonicalJson(columns);
+  if (json.some((row) => canonicalJson(Object.keys(row).sort()) !== keys)) return undefined;
+  return { columns, positional: false, rows: json.map((row) => columns.map((name) => row[name])), truncated: false };
+}

@@ -1,0 +1,27 @@
+import { fingerprintSync } from 'libpg-query';
+import { digestOf } from '../core/digest.ts';
+import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import { readStatement } from '../unified-server/sql-guard/read.ts';
+import type { Format } from './format.ts';
+
+/** The same for the same call, whatever the order of its arguments. */
+export function callDigest(call: ToolCall): string {
+  return digestOf([call.tool, call.arguments]);
+}
+
+/** Whether the text is one reading statement. A function in it may still write. */
+export function readsOnItsFace(sql: string): boolean {
+  try {
+    readStatement(sql);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The fingerprint of a call's SQL, which ignores its literals. Nothing where there is no reading statement. */
+export function shapeOf(call: ToolCall, format: Format): string | undefined {
+  const sql = format.statementOf(call)?.sql;
+  // The guard's limits of size and depth also protect the fingerprint's recursive walk.
+  return sql !== undefined && readsOnItsFace(sql) ? fingerprintSync(sql) : undefined;
+}

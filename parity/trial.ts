@@ -1,0 +1,136 @@
+import { digestOf } from '../core/digest.ts';
+import { cancelled } from '../core/errors.ts';
+import type { BodyOf, Reason, Stamp } from '../streams/events.ts';
+import type { Answer, Tool, ToolCall } from '../unified-server/mcp/tool-source.ts';
+import type { CallCheck, RecordedCall } from './call-check.ts';
+import type { Format } from './format.ts';
+import { callDigest, readsOnItsFace, shapeOf } from './shape.ts';
+import { compare, type Judgement } from './verdict.ts';
+
+/** The two servers of a comparison. Like a tool source, none of these rejects. */
+export interface Sides {
+  format: Format;
+  /** The candidate's tools. */
+  offered: CallCheck;
+  legacy(call: ToolCall, signal: AbortSignal): Promise<Answer>;
+  candidate(call: ToolCall, signal: AbortSignal): Promise<Answer>;
+  /** Answers `ok` if the SQL provably only reads. It runs nothing. */
+  guard(sql: string, signal: AbortSignal): Promise<Answer>;
+}
+
+export interface Run {
+  answer: Answer;
+  ms: number;
+}
+
+export interface Subject {
+  call: RecordedCall;
+  /** Whether legacy answered the real caller, where that is known. */
+  answered?: boolean;
+  /** Legacy's answer, where the real caller has just had it. */
+  legacy?: Run;
+}
+
+export interface Trial extends Judgement {
+  legacy?: Run;
+  candidate?: Run;
+  /** The code with which we turn the call away, where it was not run for that reason. */
+  refusal?: string;
+}
+
+export async function timed(ask: () => Promise<Answer>): Promise<Run> {
+  const start = performance.now();
+  const answer = await ask();
+  return { answer, ms: Number((performance.now() - start).toFixed(3)) };
+}
+
+/** Runs legacy, then the candidate, and legacy again where they differ. Only what is provably a read is sent. */
+export async function runTrial(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial> {
+  const trial = (await withoutRunning(subject, sides, signal)) ?? (await byRunning(subject, sides, signal));
+  // A failure that our own stopping caused says nothing about either side.
+  if (signal.aborted) throw cancelled();
+  return trial;
+}
+
+async function withoutRunning(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial | undefined> {
+  const { call } = subject;
+  const sql = sides.format.statementOf(call)?.sql;
+  // An argument that we do not know could hold SQL that the guard never sees.
+  const problem = sides.offered.problemOf(call);
+  if (call.redacted && !problem) return { verdict: 'skipped', reason: 'redacted' };
+  if (problem) return refused(subject, problem.code, call.redacted ? undefined : sql);
+  if (!sides.offered.tools.get(call.tool)?.annotations?.readOnlyHint) return { verdict: 'skipped', reason: 'writes' };
+  const check = sql === undefined ? undefined : await sides.guard(sql, signal);
+  return check && check.outcome !== 'ok' ? refused(subject, check.code ?? 'internal', sql) : undefined;
+}
+
+/** We turn the call away, so legacy may not be asked. What it told the real caller decides whether that caller breaks. */
+function refused({ answered }: Subject, refusal: string, sql: string | undefined): Trial {
+  const skipped = (reason: Reason): Trial => ({ verdict: 'skipped', reason, refusal });
+  const mayWrite = refusal === 'not_a_read' || refusal === 'function_refused';
+  const isRead = !mayWrite && refusal !== 'unknown_tool' && sql !== undefined && readsOnItsFace(sql);
+  if (answered === false)
+    return isRead ? { verdict: 'vacuous', reason: 'both_failed', refusal } : skipped('both_refuse');
+  if (mayWrite || refusal === 'unknown_tool') return skipped(refusal);
+  if (answered && isRead) return { verdict: 'mismatch', reason: 'candidate_failed', refusal };
+  // Postgres itself rejects these, and nothing shows that it ever took them from legacy.
+  const isFaulty = answered === undefined && ['syntax_error', 'sql_error'].includes(refusal);
+  return skipped(isFaulty ? 'unproven' : 'would_fail');
+}
+
+async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial> {
+  const call = { tool: subject.call.tool, arguments: subject.call.arguments };
+  const legacy = subject.legacy ?? (await timed(() => sides.legacy(call, signal)));
+  if (saidNothing(legacy.answer)) return { verdict: 'skipped', reason: 'legacy_unavailable', legacy };
+  const candidate = await timed(() => sides.candidate(call, signal));
+
+  const { format, offered } = sides;
+  const rules = { format, statement: format.statementOf(call), volatile: volatileOf(offered.tools.get(call.tool)) };
+  const answers = { legacy: legacy.answer, candidate: candidate.answer };
+  const judgement = compare(answers, rules);
+  if (judgement.verdict === 'match' || judgement.verdict === 'vacuous') return { ...judgement, legacy, candidate };
+  const legacyAgain = await sides.legacy(call, signal);
+  return { ...(saidNothing(legacyAgain) ? judgement : compare({ ...answers, legacyAgain }, rules)), legacy, candidate };
+}
+
+function saidNothing({ outcome, code }: Answer): boolean {
+  return outcome !== 'ok' && code !== 'upstream_error';
+}
+
+function volatileOf(tool: Tool | undefined): string[] {
+  const names = tool?._meta?.['cutover/volatile'];
+  return Array.isArray(names) ? names : [];
+}
+
+export interface Origin {
+  stamp: Stamp;
+  source: BodyOf<'verdict'>['source'];
+  format: Format;
+}
+
+/** `call` is the call as the log has it. The event holds paths and digests, and no value from either answer. */
+export function verdictEvent(call: ToolCall, trial: Trial, { stamp, source, format }: Origin): BodyOf<'verdict'> {
+  const sideOf = (run: Run | undefined): BodyOf<'verdict'>['legacy'] =>
+    run && { ms: run.ms, failed: run.answer.outcome !== 'ok', code: run.answer.code };
+  // In a list, so that a missing value and a null have different digests.
+  const digest = (value: unknown): string => digestOf(value === undefined ? [] : [value]);
+  return {
+    type: 'verdict',
+    ...stamp,
+    source,
+    tool: call.tool,
+    call: callDigest(call),
+    shape: shapeOf(call, format),
+    verdict: trial.verdict,
+    evidence: trial.verdict === 'match',
+    reason: trial.reason,
+    refusal: trial.refusal,
+    differences: trial.differences?.map(({ path, legacy, candidate }) => ({
+      path,
+      legacy: digest(legacy),
+      candidate: digest(candidate),
+    })),
+    legacy: sideOf(trial.legacy),
+    candidate: sideOf(trial.candidate),
+  };
+}
