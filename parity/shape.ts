@@ -1,8 +1,13 @@
 import { fingerprintSync } from 'libpg-query';
 import { digestOf } from '../core/digest.ts';
+import { nestsDeeperThan } from '../core/json.ts';
 import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import { parseStatements } from '../unified-server/sql-guard/parse.ts';
 import { readStatement } from '../unified-server/sql-guard/read.ts';
 import type { Format } from './format.ts';
+
+/** Fingerprinting overflows the stack on some statements that the guard accepts. A deeper one is a shape of its own. */
+const MAX_FINGERPRINT_DEPTH = 200;
 
 /** The same for the same call, whatever the order of its arguments. */
 export function callDigest(call: ToolCall): string {
@@ -22,6 +27,6 @@ export function readsOnItsFace(sql: string): boolean {
 /** The fingerprint of a call's SQL, which ignores its literals. Nothing where there is no reading statement. */
 export function shapeOf(call: ToolCall, format: Format): string | undefined {
   const sql = format.statementOf(call)?.sql;
-  // The guard's limits of size and depth also protect the fingerprint's recursive walk.
-  return sql !== undefined && readsOnItsFace(sql) ? fingerprintSync(sql) : undefined;
+  if (sql === undefined || !readsOnItsFace(sql)) return undefined;
+  return nestsDeeperThan(parseStatements(sql), MAX_FINGERPRINT_DEPTH) ? digestOf(sql) : fingerprintSync(sql);
 }
