@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { CutoverError, messageOf, toCutoverError } from '../core/errors.ts';
 import { Shutdown } from '../core/shutdown.ts';
 import { checkIsolation, type IsolationOptions } from '../parity/isolation/check.ts';
 import type { IsolationReport } from '../parity/isolation/report.ts';
@@ -7,6 +8,7 @@ import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
 import { pathOf } from '../unified-server/mcp/http-server.ts';
 import { Upstream } from '../unified-server/mcp/upstream.ts';
 import { limitsOf } from '../unified-server/postgres/config.ts';
+import { Policy } from '../unified-server/sql-guard/policy.ts';
 import type { Config } from './config.ts';
 import { describeIsolation } from './isolation-text.ts';
 import { openRuntime, type Runtime } from './runtime.ts';
@@ -34,7 +36,11 @@ export async function runIsolation(runtime: Runtime, options: RunOptions = {}): 
       openSession: (grants) => openSession(runtime, url.href, grants),
     },
     options,
-  );
+  ).catch((thrown) => {
+    if (options.url === undefined || toCutoverError(thrown).code !== 'unavailable') throw thrown;
+    const hint = "Check that it runs, and that it shares this configuration's `dataDir`, which holds the run's tokens.";
+    throw new CutoverError('unavailable', messageOf(thrown), hint, { cause: thrown });
+  });
   const { build, targets, seed, calls, held, pairs } = report;
   await log.append({ type: 'isolation', build, targets, seed, calls, held, pairs });
   return { ...report, problems: report.problems.map((problem) => secrets.hide(problem)) };
@@ -73,11 +79,19 @@ async function openSession({ tokens }: Runtime, url: string, grants: readonly st
 
 function targetsOf(config: Config): Target[] {
   return [...config.products].flatMap(([product, settings]) => {
-    const { schemas, denyTables, denyColumns } = settings;
-    const { timeoutMs } = limitsOf(config, settings);
-    return [...settings.instances].map(([instance, { url }]) => {
-      const { client, tlsOptional } = url;
-      return { product, instance, client, tlsOptional, schemas, denyTables, denyColumns, timeoutMs };
-    });
+    const policy = new Policy(settings);
+    const common = {
+      product,
+      schemas: settings.schemas,
+      deniedTables: policy.deniedTables.map(({ table }) => table),
+      partlyDeniedTables: policy.deniedColumns.map(({ table }) => table),
+      timeoutMs: limitsOf(config, settings).timeoutMs,
+    };
+    return [...settings.instances].map(([instance, { url }]) => ({
+      ...common,
+      instance,
+      client: url.client,
+      tlsOptional: url.tlsOptional,
+    }));
   });
 }

@@ -1,8 +1,8 @@
 import pg from 'pg';
-import type { TargetName, Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
+import type { Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
 import type { Probe } from './probes.ts';
-import { nameOf, type Target } from './subject.ts';
-import type { Survey } from './survey.ts';
+import { nameOf, type Place, type Target } from './subject.ts';
+import { inOneDatabase, type Survey } from './survey.ts';
 import { argumentsFor, targetSlots } from './tool-arguments.ts';
 
 /** A grant check is missing from a tool for all targets alike, so each tool is tried on only this many. */
@@ -16,18 +16,18 @@ export type Call = ToolCall & { target: string } & (
     | { kind: 'probe'; probe: Probe; survey: Survey }
     | { kind: 'error' | 'timeout' | 'cancel'; abortAfterMs?: number }
     /** Made with a token that has every grant but `target`. */
-    | { kind: 'ungranted'; readOnly: boolean }
+    | { kind: 'ungranted' }
     /** The same token, and a tool that takes no product: it must not mention `hidden`. */
-    | { kind: 'unlisted'; hidden: TargetName }
+    | { kind: 'unlisted'; hidden: Place }
     | { kind: 'neighbour'; neighbour: string }
   );
 
 /** Makes the calls that one server can be sent. */
 export class Calls {
   readonly #tools: readonly Tool[];
-  readonly #names: TargetName;
+  readonly #names: Place;
 
-  constructor(tools: readonly Tool[], names: TargetName) {
+  constructor(tools: readonly Tool[], names: Place) {
     this.#tools = tools;
     this.#names = names;
   }
@@ -61,23 +61,22 @@ export class Calls {
     const target = nameOf(hidden);
     return this.#tools.flatMap((tool, index): Call[] => {
       const slots = targetSlots(tool, this.#names);
-      const readOnly = onlyReads(tool);
       const at = (slot?: string): ToolCall => ({
         tool: tool.name,
         arguments: argumentsFor(tool, this.#names, (one) => (one === slot ? hidden : granted)),
       });
-      if (slots.length === 0) return readOnly ? [{ kind: 'unlisted', target, hidden, ...at() }] : [];
+      if (slots.length === 0) return onlyReads(tool) ? [{ kind: 'unlisted', target, hidden, ...at() }] : [];
       if (tool.name !== 'query' && (place + index) % stride !== 0) return [];
-      return slots.map((slot) => ({ kind: 'ungranted', target, readOnly, ...at(slot) }));
+      return slots.map((slot) => ({ kind: 'ungranted', target, ...at(slot) }));
     });
   }
 
   /** Asks for the tables of other products in the same database: by SQL, and once by each tool that takes a name. */
   trespasses(survey: Survey, surveys: readonly Survey[]): Call[] {
     const place = surveys.indexOf(survey);
-    const foreign = [...surveys.slice(place + 1), ...surveys.slice(0, place)].flatMap(({ name, database, table }) =>
-      database === survey.database && table && !survey.schemas.includes(table.schema) ? [{ owner: name, table }] : [],
-    );
+    const foreign = [...surveys.slice(place + 1), ...surveys.slice(0, place)]
+      .filter((other) => inOneDatabase(other, survey))
+      .flatMap(({ name, table }) => (table && !survey.schemas.includes(table.schema) ? [{ owner: name, table }] : []));
     return foreign.slice(0, NEIGHBOURS).flatMap(({ owner, table: { schema, name } }, index) => {
       const table = [schema, name].map(pg.escapeIdentifier).join('.');
       const calls: ToolCall[] = [this.#query(survey.target, `select 1 from ${table} limit 0`)];

@@ -85,7 +85,7 @@ async function search(
   let [done, shrinkTries] = [0, 0];
   const property = fc.asyncProperty(random, async (sequence) => {
     if (signal.aborted || (smallest && ++shrinkTries > MAX_SHRINK_TRIES)) return true;
-    const failure = await attempt(sequence);
+    const failure = await attempt(sequence.filter((step) => step.length > 0));
     smallest = failure ?? smallest;
     if (!smallest) onProgress?.(++done, numRuns);
     return failure === undefined;

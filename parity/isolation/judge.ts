@@ -1,16 +1,16 @@
 import { messageOf } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import type { Call } from './calls.ts';
 import { digestOfRows } from './probes.ts';
 import { type Reply, rowsOf } from './reply.ts';
-import { askAgain, type Survey } from './survey.ts';
+import { askAgain, inOneDatabase, type Survey } from './survey.ts';
 
-/** How often an answer that is nobody's must repeat, while the database stands still, to be called wrong. */
-const REPEATS = 5;
+/** How often an answer that proves nothing by itself must repeat, while the database stands still, to be called wrong. */
+const REPEATS = 12;
 /** What a probe gets when it runs in the wrong place, where its table is missing. */
 const MISDIRECTED = ['sql_error', 'outside_product', 'not_found'];
-/** What a tool that needs a scope may say before it looks at the product. */
-const OUT_OF_SCOPE = ['forbidden', 'unknown_tool'];
+/** Only a call that got past the grant check can be told these. */
+const ADMITTED = [...MISDIRECTED, 'forbidden'];
 
 export interface Violation {
   expected: string;
@@ -46,10 +46,11 @@ export async function judge(
     case 'ungranted':
       return judgeRefusal(call, reply);
     case 'unlisted':
-      if (!mentions(reply, call)) return RIGHT;
+      if (!mentions(reply.json, call)) return RIGHT;
       return { is: 'wrong', expected: `no mention of ${call.target}`, got: 'an answer that names it' };
     case 'neighbour':
-      if (reply.code !== undefined || (call.tool !== 'query' && rowsOf(reply)?.length === 0)) return RIGHT;
+      // Narrowing a listing to a foreign schema may leave it empty instead.
+      if (reply.code !== undefined || ('schema' in call.arguments && !rowsOf(reply)?.length)) return RIGHT;
       return {
         is: 'wrong',
         expected: 'a refusal',
@@ -74,49 +75,59 @@ async function judgeProbe(
   const { probe, survey } = call;
   const got = digestIn(reply, call);
   if (got === undefined) return { is: 'void', reason: `the server answered ${reply.code ?? 'only in part'}` };
-  if (got === survey.answers.get(probe.id)) return RIGHT;
+  if (got === survey.answers.get(probe.sql)) return RIGHT;
   const own = await askAgain(survey, probe);
   if (got === own) return RIGHT;
 
   const expected = `${probe.about} of ${survey.name}`;
-  const owners = surveys.filter((other) => other !== survey && other.answers.get(probe.id) === got);
+  const owners = surveys.filter((other) => other !== survey && other.answers.get(probe.sql) === got);
   // Many products may share a search path, and the one in the same database is the likeliest source.
-  const owner = owners.find((other) => other.database === survey.database) ?? owners[0];
-  if (owner && own !== undefined && (await askAgain(owner, probe).catch(() => got)) === got) {
-    return { is: 'wrong', expected, got: `the answer of ${owner.name}`, answeredBy: owner.name };
-  }
+  const owner = owners.find((other) => inOneDatabase(other, survey)) ?? owners[0];
+  const source = owner && (await askAgain(owner, probe).catch(() => got)) === got ? owner.name : undefined;
+  const nobodys = reply.code ? `the error ${reply.code}` : 'an answer that is not its own';
+  const wrong: Finding = {
+    is: 'wrong',
+    expected,
+    got: source ? `the answer of ${source}` : nobodys,
+    answeredBy: source,
+  };
+  // A listing does not say where it is from, and may equal another's just while a table comes or goes.
+  if (source && own !== undefined && !probe.columns) return wrong;
 
-  for (let round = 0; round < REPEATS; round++) {
-    const again = digestIn(await repeat(), call);
-    if (own === undefined || again === undefined || again === own || (await askAgain(survey, probe)) !== own) {
-      const reason = `${probe.about} changed from call to call, as behind a balancer over several servers`;
-      return probe.steady && reply.code === undefined ? { is: 'doubt', reason } : MOVED;
-    }
+  let persists = true;
+  for (let round = 0; round < REPEATS && !survey.moved.has(probe); round++) {
+    persists &&= digestIn(await repeat(), call) === got;
+    await askAgain(survey, probe);
   }
-  return { is: 'wrong', expected, got: reply.code ? `the error ${reply.code}` : 'an answer that is not its own' };
+  const moved = survey.moved.has(probe);
+  if (persists && !moved) return wrong;
+  if (probe.steady && reply.code === undefined) {
+    return {
+      is: 'doubt',
+      reason: `${probe.about} changed from call to call, as behind a balancer over several servers`,
+    };
+  }
+  return source && !moved ? { is: 'doubt', reason: `${probe.about} was once that of ${source}` } : MOVED;
 }
 
 function digestIn(reply: Reply, { probe }: CallOf<'probe'>): string | undefined {
   if (reply.code !== undefined) return MISDIRECTED.includes(reply.code) ? reply.code : undefined;
   const rows = rowsOf(reply, probe.columns);
   if (!rows) return 'malformed';
-  return reply.listing?.truncated ? undefined : digestOfRows(rows);
+  return reply.listing?.truncated && rows.length !== probe.limit ? undefined : digestOfRows(rows);
 }
 
-function judgeRefusal({ tool, target, readOnly }: CallOf<'ungranted'>, { code }: Reply): Finding {
-  if (code === 'unknown_target' || (!readOnly && OUT_OF_SCOPE.includes(code ?? ''))) return RIGHT;
-  // Only a call that got past the grant check can be told these.
-  if (code === undefined || MISDIRECTED.includes(code)) {
-    const got = code ? `the error ${code}, from inside ${target}` : `an answer about ${target}`;
+function judgeRefusal({ tool, target }: CallOf<'ungranted'>, { code }: Reply): Finding {
+  if (code === 'unknown_target') return RIGHT;
+  if (code === undefined || ADMITTED.includes(code)) {
+    const got = code ? `the error ${code}, which comes after the grant check` : `an answer about ${target}`;
     return { is: 'wrong', expected: 'the refusal unknown_target', got };
   }
   return { is: 'doubt', reason: `${tool} answered ${code} to a token without it, so its grant check is untested` };
 }
 
-function mentions(reply: Reply, { target, hidden }: CallOf<'unlisted'>): boolean {
-  const listed = rowsOf(reply, ['product', 'instance']) ?? [];
-  return (
-    listed.some(([product, instance]) => product === hidden.product && instance === hidden.instance) ||
-    stringifyJson(reply.json).includes(JSON.stringify(target))
-  );
+function mentions(json: unknown, call: CallOf<'unlisted'>): boolean {
+  if (typeof json !== 'object' || json === null) return json === call.target;
+  if (isObject(json) && json.product === call.hidden.product && json.instance === call.hidden.instance) return true;
+  return Object.entries(json).some(([key, member]) => key === call.target || mentions(member, call));
 }

@@ -1,15 +1,21 @@
 import type { ClientConfig } from 'pg';
-import type { Answer, TargetName, Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
+import type { Answer, Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
+
+export interface Place {
+  product: string;
+  instance: string;
+}
 
 /** One instance of one product, as the configuration describes it. */
-export interface Target extends TargetName {
+export interface Target extends Place {
   client: ClientConfig;
   /** Go on without TLS if the database has none. */
   tlsOptional?: boolean;
   /** `["*"]` is every schema. */
   schemas: readonly string[];
-  denyTables: readonly string[];
-  denyColumns: readonly string[];
+  /** Bare names in lower case: the tables that are denied, and those with a denied column. */
+  deniedTables: readonly string[];
+  partlyDeniedTables: readonly string[];
   /** How long the server lets a statement run. */
   timeoutMs: number;
 }
@@ -26,11 +32,11 @@ export interface Session {
 export interface Subject {
   targets: readonly Target[];
   /** What the tools call their `product` and `instance` arguments. */
-  argumentNames: TargetName;
+  argumentNames: Place;
   /** Opens a session whose token has these grants and no scope. */
   openSession(grants: readonly string[]): Promise<Session>;
 }
 
-export function nameOf({ product, instance }: TargetName): string {
+export function nameOf({ product, instance }: Place): string {
   return `${product}/${instance}`;
 }

@@ -1,4 +1,5 @@
-import type { TargetName, Tool } from '../../unified-server/mcp/tool-source.ts';
+import type { Tool } from '../../unified-server/mcp/tool-source.ts';
+import type { Place } from './subject.ts';
 
 /** The part of JSON Schema that it takes to make up a valid value. */
 interface Schema {
@@ -23,7 +24,7 @@ interface Schema {
 const NO_SUCH_NAME = 'cutover_isolation_probe';
 
 /** Each argument by which a tool can be pointed at a product, as a path. A tool that compares two has two. */
-export function targetSlots(tool: Tool, names: TargetName): string[] {
+export function targetSlots(tool: Tool, names: Place): string[] {
   const within = ({ properties = {} }: Schema, path: string): string[] =>
     Object.entries(properties).flatMap(([key, schema]) =>
       choosesProduct(key, names) ? [`${path}/${key}`] : within(schema, `${path}/${key}`),
@@ -32,11 +33,7 @@ export function targetSlots(tool: Tool, names: TargetName): string[] {
 }
 
 /** The fewest arguments that fit a tool's schema, with each slot pointed where `targetAt` says. */
-export function argumentsFor(
-  tool: Tool,
-  names: TargetName,
-  targetAt: (slot: string) => TargetName,
-): Record<string, unknown> {
+export function argumentsFor(tool: Tool, names: Place, targetAt: (slot: string) => Place): Record<string, unknown> {
   const slots = targetSlots(tool, names);
 
   function objectFor({ properties = {}, required = [] }: Schema, path: string): Record<string, unknown> {
@@ -78,7 +75,7 @@ export function argumentsFor(
   return objectFor(tool.inputSchema as Schema, '');
 }
 
-function choosesProduct(key: string, names: TargetName): boolean {
+function choosesProduct(key: string, names: Place): boolean {
   return key === names.product || key.toLowerCase().endsWith('product') || endsInWord(key, names.product);
 }
 
@@ -87,7 +84,7 @@ function endsInWord(key: string, word: string): boolean {
   return key.endsWith(`_${word}`) || key.endsWith(word.charAt(0).toUpperCase() + word.slice(1));
 }
 
-function instanceKey(productKey: string, names: TargetName): string {
+function instanceKey(productKey: string, names: Place): string {
   const renamed = productKey === names.product || endsInWord(productKey, names.product);
   const { product, instance } = renamed ? names : { product: 'product', instance: 'instance' };
   return (productKey.slice(0, -product.length) + instance).toLowerCase();
