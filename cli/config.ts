@@ -4,6 +4,7 @@ import { type Environment, readConfigFile } from '../core/config-file.ts';
 import { CutoverError } from '../core/errors.ts';
 import { byName } from '../core/names.ts';
 import { Secrets } from '../core/secrets.ts';
+import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
 import { natsSchema } from '../streams/nats-config.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
@@ -20,6 +21,10 @@ const listen = z
   })
   .prefault('127.0.0.1:8787');
 
+const legacyEntrySchema = legacySchema.safeExtend({ criteria: criteriaSchema.describe('Thresholds for retirement.') });
+
+export type LegacyEntry = LegacyConfig & { criteria: Settings };
+
 export const configSchema = z
   .strictObject({
     listen: listen.describe('`HOST:PORT`. Port 0 takes any free one.'),
@@ -31,10 +36,10 @@ export const configSchema = z
     argumentNames: argumentNamesSchema.describe('What the tools call their `product` and `instance` arguments.'),
     limits: limitsSchema.default({}),
     products: byName(productSchema).prefault({}),
-    legacy: byName(legacySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
+    legacy: byName(legacyEntrySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
   })
   .transform((config, context) => {
-    const legacy = new Map<string, LegacyConfig>();
+    const legacy = new Map<string, LegacyEntry>();
     for (const [name, entry] of config.legacy) {
       const instances = [...(config.products.get(entry.product)?.instances.keys() ?? [])];
       const instance = entry.instance ?? (instances.length === 1 ? instances[0] : undefined);
@@ -61,7 +66,7 @@ export function locate(config: z.infer<typeof configSchema>, baseDir: string): C
   return { ...config, baseDir, dataDir: resolve(baseDir, config.dataDir) };
 }
 
-export function legacyEntry(config: Config, name: string): LegacyConfig {
+export function legacyEntry(config: Config, name: string): LegacyEntry {
   const entry = config.legacy.get(name);
   if (entry) return entry;
   const hint = `Under \`legacy\`, the configuration has: ${[...config.legacy.keys()].join(', ') || 'nothing'}.`;

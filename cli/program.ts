@@ -6,6 +6,7 @@ import { hideByLook } from '../core/secrets.ts';
 import { Shutdown } from '../core/shutdown.ts';
 import type { Finish, Handler } from './action.ts';
 import type { Invocation, Terminal } from './invocation.ts';
+import { addDecommissionCommands } from './usage/decommission.ts';
 import { addIsolationCommand } from './usage/isolation.ts';
 import { addMigrationCommands } from './usage/migration.ts';
 import { addServerCommands } from './usage/server.ts';
@@ -39,6 +40,7 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
   addServerCommands(program, finish);
   addMigrationCommands(program, finish);
   addIsolationCommand(program, finish);
+  addDecommissionCommands(program, finish);
 
   try {
     await program.parseAsync(argv, { from: 'user' });

@@ -15,7 +15,8 @@ import type { Runtime } from './runtime.ts';
 
 /** What evidence about a shim is gathered on. A change elsewhere in the configuration leaves it as it is. */
 export function stampOf(config: Config, name: string): Stamp {
-  const entry = legacyEntry(config, name);
+  // Thresholds change what the evidence is worth, not what it shows.
+  const { criteria: _, ...entry } = legacyEntry(config, name);
   const target = targetDigests(config)[`${entry.product}/${entry.instance}`];
   return { shim: name, build: buildDigest(), configuration: digestOf({ entry: entryDigest(entry), target }) };
 }

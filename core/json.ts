@@ -56,7 +56,7 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 /** The same text for the same value, whatever the order of its keys. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isObject(value)) return stringifyJson(value ?? null);
+  if (!isObject(value)) return Object.is(value, -0) ? '-0' : stringifyJson(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)}}`;
 }

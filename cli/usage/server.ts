@@ -13,6 +13,15 @@ export function addServerCommands(program: Command, finish: Finish): void {
     async () => (await import('../commands/serve.ts')).serve,
   );
 
+  finish(
+    program
+      .command('demo')
+      .description('Rehearse a whole migration on embedded databases, and stay up')
+      .option('--once', 'stop at the end of the rehearsal'),
+    'demo --once',
+    async () => (await import('../commands/demo.ts')).demo,
+  );
+
   const token = program.command('token').description('Manage the tokens that clients present');
   const tokens = () => import('../commands/token.ts');
   finish(

@@ -1,0 +1,70 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { Shutdown } from '../../core/shutdown.ts';
+import { loadConfig } from '../config.ts';
+import type { Invocation, Report } from '../invocation.ts';
+import { openRuntime, type Runtime } from '../runtime.ts';
+import { openService, serveHttp } from '../server.ts';
+import { type DemoProduct, startDemoDatabases } from './databases.ts';
+import { startLegacyServer } from './legacy-server.ts';
+import { chooseLog } from './nats.ts';
+
+export interface DemoShim {
+  name: string;
+  product: DemoProduct;
+  /** The legacy server's static token, which its callers keep. */
+  token: string;
+}
+
+/** All that the demo runs on. Each part ends with the invocation. */
+export interface Stage {
+  url: string;
+  configFile: string;
+  log: string;
+  shims: DemoShim[];
+  runtime: Runtime;
+  /** Runs one of our commands as a user would, and gives its JSON. */
+  command<Json, Options = object>(
+    handler: (invocation: Invocation<Options>) => Promise<Report>,
+    args?: string[],
+    options?: Options,
+  ): Promise<Json>;
+}
+
+export async function setStage(invocation: Invocation, onDatabase: () => void): Promise<Stage> {
+  const { shutdown } = invocation;
+  const dir = await mkdtemp(join(tmpdir(), 'cutover-demo-'));
+  shutdown.defer(() => rm(dir, { recursive: true, force: true }));
+  const { nats, description } = await chooseLog(invocation, dir);
+  const databases = await startDemoDatabases(onDatabase);
+  shutdown.defer(databases.stop);
+
+  const shims: DemoShim[] = [];
+  const products: Record<string, object> = {};
+  const legacy: Record<string, object> = {};
+  for (const product of databases.products) {
+    const shim = { name: `${product.name}-db`, product, token: randomBytes(16).toString('hex') };
+    const { name, token } = shim;
+    const server = await startLegacyServer({ name, token, databaseUrl: product.url, schema: product.schema });
+    shutdown.defer(server.stop);
+    shims.push(shim);
+    products[product.name] = { schemas: [product.schema], instances: { prod: { url: product.url } } };
+    legacy[name] = { url: server.url, headers: { Authorization: `Bearer ${token}` }, token, product: product.name };
+  }
+  const configFile = join(dir, 'cutover.yaml');
+  await writeFile(configFile, stringify({ listen: '127.0.0.1:0', nats, products, legacy }), { mode: 0o600 });
+
+  const runtime = await openRuntime(invocation, loadConfig(configFile, {}));
+  const { url } = await serveHttp(runtime, await openService(runtime));
+  await runtime.log.watch({ watching: shims.map(({ name }) => name), transport: 'http' });
+
+  const command: Stage['command'] = async (handler, args = [], options) => {
+    const own = new Shutdown();
+    const given = { ...invocation, args, options: { ...options, config: configFile }, shutdown: own };
+    return (await handler(given as Parameters<typeof handler>[0]).finally(() => own.close())).json as never;
+  };
+  return { url, configFile, log: description, shims, runtime, command };
+}

@@ -1,0 +1,88 @@
+import { LRUCache } from 'lru-cache';
+import { callDigest, shapeOf } from '../../parity/shape.ts';
+import { legacyAnswered } from '../../parity/usage.ts';
+import type { EventOf } from '../../streams/events.ts';
+import { MAX_REMEMBERED } from '../settings.ts';
+import type { Subject } from '../subject.ts';
+
+const MAX_EXAMPLE_LENGTH = 80;
+
+export interface ToolUse {
+  calls: number;
+  takesSql: boolean;
+  /** Calls that worked, or may have, and that the shim would refuse in `unified`. */
+  breaking: number;
+  problem?: string;
+  /** Digests of its distinct calls, for a tool that takes no SQL. */
+  inputs: Set<string>;
+  /** The start of one statement of each shape. */
+  shapes: Map<string, string>;
+}
+
+/** What real callers did with a shim. */
+export interface Usage {
+  tools: Map<string, ToolUse>;
+  /** When each caller last reached the legacy server. */
+  legacyCallers: Map<string, number>;
+}
+
+export function emptyUsage(): Usage {
+  return { tools: new Map(), legacyCallers: new Map() };
+}
+
+export function observeUse(usage: Usage, call: EventOf<'call'>, at: number, { offered, format }: Subject): void {
+  if (call.side === 'legacy') {
+    const name = callerName(call);
+    const kept = usage.legacyCallers.size < MAX_REMEMBERED || usage.legacyCallers.has(name) ? name : 'another caller';
+    usage.legacyCallers.set(kept, Math.max(at, usage.legacyCallers.get(kept) ?? at));
+  }
+  const problem = offered.problemOf(call);
+  // A call that fails on both sides, such as a misspelt name, loses nothing by the move.
+  if (problem && legacyAnswered(call) === false) return;
+
+  const use: ToolUse = usage.tools.get(call.tool) ?? {
+    calls: 0,
+    takesSql: false,
+    breaking: 0,
+    inputs: new Set(),
+    shapes: new Map(),
+  };
+  usage.tools.set(call.tool, use);
+  use.calls++;
+  if (problem) {
+    use.breaking++;
+    use.problem = problem.message;
+    return;
+  }
+  const sql = format.statementOf(call)?.sql;
+  use.takesSql ||= sql !== undefined;
+  if (legacyAnswered(call) === false) return;
+  if (sql === undefined) {
+    if (use.inputs.size < MAX_REMEMBERED) use.inputs.add(callDigest(call));
+    return;
+  }
+  const shape = shapeOfRepeated(sql, () => shapeOf(call, format));
+  if (shape && !use.shapes.has(shape)) use.shapes.set(shape, sql.slice(0, MAX_EXAMPLE_LENGTH));
+}
+
+/** Those who share the old token differ only in what they call themselves and where they call from. */
+export function callerName({
+  caller,
+  client,
+  address,
+}: Pick<EventOf<'call'>, 'caller' | 'client' | 'address'>): string {
+  return [client ?? caller, address].filter(Boolean).join(' at ');
+}
+
+const shapes = new LRUCache<string, string>({ maxSize: 2 ** 24, sizeCalculation: (_, sql) => sql.length + 64 });
+const LITERAL = /'[^']*'|\b\d+\b/g;
+/** Where any of these stands, the pattern above may not find the literals that the parser finds. */
+const HARD_TO_SCAN = /[\\$"\P{ASCII}]|--|\/\*/u;
+
+/** Parsing is most of the cost of reading a long log, and most statements differ from an earlier one only in literals. */
+function shapeOfRepeated(sql: string, parse: () => string | undefined): string {
+  const key = HARD_TO_SCAN.test(sql) ? sql : sql.replace(LITERAL, (literal) => (literal.startsWith("'") ? "''" : '0'));
+  const shape = shapes.get(key) ?? parse() ?? '';
+  if (shape) shapes.set(key, shape);
+  return shape;
+}

@@ -1,0 +1,17 @@
+import type { CallCheck } from '../parity/call-check.ts';
+import type { Format } from '../parity/format.ts';
+import type { Stamp } from '../streams/events.ts';
+
+/** What the configuration says of the legacy server that is being judged. */
+export interface Subject {
+  stamp: Stamp;
+  /** Its `product/instance`. */
+  target: string;
+  /** Every configured `product/instance`, with the digest of its configuration. */
+  targets: Readonly<Record<string, string>>;
+  /** What the shim offers in `unified`. */
+  offered: CallCheck;
+  /** The names that the unified server has without the shim. */
+  builtInNames: ReadonlySet<string>;
+  format: Format;
+}
