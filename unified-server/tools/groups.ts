@@ -1,15 +1,21 @@
-import { listSessions } from './activity/sessions.ts';
-import { terminateSession } from './admin/signals.ts';
-import { checkQuery, explainQuery, query } from './query/statements.ts';
-import { describeTable, listSchemas, listTables } from './schema/tables.ts';
-import { listTargets, whoami } from './targets/caller.ts';
+import { activity } from './activity/index.ts';
+import { admin } from './admin/index.ts';
+import { diagnostics } from './diagnostics/index.ts';
+import { query } from './query/index.ts';
+import { saved } from './saved/index.ts';
+import { schema } from './schema/index.ts';
+import { security } from './security/index.ts';
+import { targets } from './targets/index.ts';
 import type { BuiltInTool } from './tool.ts';
 
 /** Every built-in tool, by group. */
 export const groups: Record<string, readonly BuiltInTool[]> = {
-  targets: [listTargets, whoami],
-  schema: [listSchemas, listTables, describeTable],
-  query: [query, checkQuery, explainQuery],
-  activity: [listSessions],
-  admin: [terminateSession],
+  targets,
+  schema,
+  security,
+  query,
+  saved,
+  activity,
+  diagnostics,
+  admin,
 };

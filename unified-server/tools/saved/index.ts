@@ -1,0 +1,3 @@
+import type { BuiltInTool } from '../tool.ts';
+
+export const saved: readonly BuiltInTool[] = [];
