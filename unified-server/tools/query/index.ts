@@ -1,4 +1,5 @@
 import type { BuiltInTool } from '../tool.ts';
-import { checkQuery, explainQuery, query as runQuery } from './statements.ts';
+import { explainQuery } from './explain.ts';
+import { checkQuery, query as runQuery } from './statements.ts';
 
 export const query: readonly BuiltInTool[] = [runQuery, checkQuery, explainQuery];

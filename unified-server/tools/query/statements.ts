@@ -1,6 +1,4 @@
 import { z } from 'zod';
-import { CutoverError } from '../../../core/errors.ts';
-import { readStatement } from '../../sql-guard/read.ts';
 import { fullName } from '../../sql-guard/rules.ts';
 import { callerSql, params } from '../inputs.ts';
 import { readTool } from '../tool.ts';
@@ -20,17 +18,5 @@ export const checkQuery = readTool({
   run: async (db, { sql }) => {
     const { relations, parameterCount } = await db.guard(sql);
     return { allowed: true, tables: [...new Set(relations.map(fullName))].sort(), parameters: parameterCount };
-  },
-});
-
-export const explainQuery = readTool({
-  name: 'explain_query',
-  description: "A SELECT's plan. With `analyze` it runs the statement, and adds real rows and times.",
-  input: { sql: callerSql, params, analyze: z.boolean().default(false) },
-  run: async (db, { sql, params, analyze }) => {
-    if (sql.kind !== 'select')
-      throw new CutoverError('invalid_arguments', 'Only a SELECT has a plan.', 'Leave out EXPLAIN.');
-    const explain = readStatement(`explain (analyze ${analyze}, buffers ${analyze}) ${sql.text}`);
-    return db.query(await db.guard(explain), { params });
   },
 });
