@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { createLogger, type Logger } from '../core/logger.ts';
 import type { Secrets } from '../core/secrets.ts';
 import type { Shutdown } from '../core/shutdown.ts';
+import { natsServers } from '../streams/nats-config.ts';
 import { openStreams, type Streams } from '../streams/open.ts';
 import { Tokens } from '../unified-server/access/tokens.ts';
 import { type Config, loadConfig, secretsOf } from './config.ts';
@@ -23,7 +24,10 @@ export function configOf({ cwd, options, environment }: Invocation): Config {
 export async function openRuntime(invocation: Invocation, config: Config = configOf(invocation)): Promise<Runtime> {
   const { shutdown } = invocation;
   const secrets = secretsOf(config);
+  for (const { credentials } of config.nats ? natsServers(config.nats.url) : []) {
+    secrets.add(credentials.pass ?? credentials.token);
+  }
   const logger = createLogger(secrets, invocation.stderr);
-  const { log, state } = await openStreams({ dataDir: config.dataDir, nats: config.nats, logger }, shutdown);
-  return { config, secrets, logger, log, state, shutdown, tokens: new Tokens(state, log) };
+  const streams = await openStreams({ dataDir: config.dataDir, nats: config.nats, logger }, shutdown);
+  return { ...streams, config, secrets, logger, shutdown, tokens: new Tokens(streams.state, streams.log) };
 }

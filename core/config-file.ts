@@ -28,7 +28,15 @@ export function readConfigFile<Schema extends z.ZodType>(
 
   if (document.errors.length > 0) throw fail(document.errors.map(({ pos, message }) => ({ offset: pos[0], message })));
   const unset = fillVariables(document, environment);
-  const parsed = schema.safeParse(document.toJS() ?? {}, {
+  let content: unknown;
+  try {
+    content = document.toJS();
+  } catch {
+    // The library's message names the alias, which may be an unquoted password that starts with "*".
+    const message = 'an alias (*) or a merge (<<) in this file cannot be resolved. Quote a value that starts with "*"';
+    throw fail([{ offset: 0, message }]);
+  }
+  const parsed = schema.safeParse(content ?? {}, {
     error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
   });
   if (parsed.success && unset.length === 0) return parsed.data;

@@ -25,7 +25,8 @@ const SUSPICIOUS = new RegExp(`://|passw|secret|token|key"|authorization|bearer|
 
 /** Keeps secrets out of logs, events and errors: those in the configuration by value, and others by their look. */
 export class Secrets {
-  readonly #values = new Set<string>();
+  /** The longest first, or hiding one that is part of another would leave the rest of that one showing. */
+  #values: string[] = [];
   readonly #keys: ReadonlySet<string>;
 
   /** `keys` names further arguments whose values are always hidden. */
@@ -34,7 +35,8 @@ export class Secrets {
   }
 
   add(value: string | undefined): void {
-    if (value && value.length >= MIN_LENGTH && !ORDINARY_WORDS.has(value)) this.#values.add(value);
+    if (!value || value.length < MIN_LENGTH || ORDINARY_WORDS.has(value)) return;
+    this.#values = [...new Set([...this.#values, value])].sort((one, other) => other.length - one.length);
   }
 
   hide(text: string): string {

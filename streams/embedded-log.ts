@@ -3,7 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Clock } from '../core/clock.ts';
 import { CutoverError, messageOf } from '../core/errors.ts';
 import { stringifyJson } from '../core/json.ts';
-import { decodeEvent, type Entry, type EventLog, type ReadOptions, type Watch } from './event-log.ts';
+import { decodeEvent, type Entry, type EventLog, type ReadOptions, startOf, type Watch } from './event-log.ts';
 import type { EventStore } from './event-store.ts';
 import { type BodyOf, EVENT_VERSION, type EventBody } from './events.ts';
 
@@ -62,8 +62,9 @@ export class EmbeddedLog implements EventLog {
     if (this.#failing) this.#flush();
   }
 
-  async *read({ after = 0, follow }: ReadOptions = {}): AsyncIterable<Entry> {
-    let position = after === 'end' ? this.#store.end() : after;
+  async *read(options: ReadOptions = {}): AsyncIterable<Entry> {
+    const { follow } = options;
+    let position = startOf(options, this.#store.end());
     // A reader that also writes, as replay does, must not chase its own events.
     const end = follow ? Number.POSITIVE_INFINITY : this.#store.end();
     while (position < end && !follow?.aborted) {

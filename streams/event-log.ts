@@ -11,6 +11,8 @@ export interface Entry {
 export interface ReadOptions {
   /** Start after this position, or at the end. The default is the beginning. */
   after?: number | 'end';
+  /** With `after: 'end'`, start this many positions earlier. */
+  back?: number;
   /** Keep waiting for new events until this is aborted. */
   follow?: AbortSignal;
 }
@@ -30,8 +32,17 @@ export interface EventLog {
   close(): Promise<void>;
 }
 
+/** The position after which a read starts, in a log that ends at `end`. */
+export function startOf({ after = 0, back = 0 }: ReadOptions, end: number): number {
+  return after === 'end' ? Math.max(0, end - back) : after;
+}
+
 export function decodeEvent(json: string): LogEvent {
-  const event = parseJson(json) as LogEvent;
+  return readable(parseJson(json) as LogEvent);
+}
+
+/** Refuses an event that this release would misread. */
+export function readable(event: LogEvent): LogEvent {
   if (event.v === EVENT_VERSION) return event;
   const message = `The log holds an event of version ${event.v}, and this release reads version ${EVENT_VERSION}.`;
   throw new CutoverError('invalid_file', message, 'Upgrade Cutover.');

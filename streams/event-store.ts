@@ -3,8 +3,13 @@ import { inTransaction, openSqlite, type Sqlite } from './sqlite.ts';
 
 const MIGRATIONS = [
   `create table events (position integer primary key autoincrement, json text not null);
-   create table shipping (stream text primary key, position integer not null, holder text, until integer);`,
+   create table shipping (
+     stream text primary key, position integer not null default 0, id text not null default '',
+     sequence integer not null default 0, holder text, leased_at integer);`,
 ];
+
+/** A page ends with the event that passes this size, so that a run of large ones takes little memory. */
+const PAGE_BYTES = 1024 * 1024;
 
 export interface StoredEvent {
   position: number;
@@ -21,7 +26,12 @@ export class EventStore {
   constructor(dataDir: string) {
     this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
     this.#insert = this.sqlite.prepare('insert into events (json) values (?)');
-    this.#select = this.sqlite.prepare('select position, json from events where position > ? order by 1 limit ?');
+    this.#select = this.sqlite.prepare(
+      `with sizes as (select position, octet_length(json) as bytes from events where position > ? order by 1 limit ?),
+         offsets as (select position, sum(bytes) over (order by position) - bytes as start from sizes)
+       select position, json from events
+       where position in (select position from offsets where start < ${PAGE_BYTES}) order by 1`,
+    );
     this.#end = this.sqlite.prepare('select coalesce(max(position), 0) as position from events');
   }
 

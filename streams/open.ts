@@ -9,6 +9,8 @@ import type { State } from './state.ts';
 
 export interface Streams {
   log: EventLog;
+  /** This machine's events alone. No decision may rest on them where `log` has other machines' too. */
+  localLog: Pick<EventLog, 'read'>;
   state: State;
 }
 
@@ -21,5 +23,8 @@ export interface StreamsOptions extends WriterOptions {
 export async function openStreams(options: StreamsOptions, shutdown: Shutdown): Promise<Streams> {
   const state = shutdown.own(openEmbeddedState(options.dataDir, options.clock));
   const store = shutdown.own(new EventStore(options.dataDir));
-  return { state, log: shutdown.own(new EmbeddedLog(store, options)) };
+  const localLog = new EmbeddedLog(store, options);
+  if (!options.nats) return { state, localLog, log: shutdown.own(localLog) };
+  const { NatsLog } = await import('./nats-log.ts');
+  return { state, localLog, log: shutdown.own(new NatsLog(localLog, store, options.nats, options.logger)) };
 }

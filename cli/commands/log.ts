@@ -1,23 +1,40 @@
 import { pipeline } from 'node:stream/promises';
-import { cancelled } from '../../core/errors.ts';
+import { CutoverError, cancelled } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
-import type { ReadOptions } from '../../streams/event-log.ts';
+import type { Entry } from '../../streams/event-log.ts';
 import type { Invocation } from '../invocation.ts';
-import { openRuntime } from '../runtime.ts';
+import { openRuntime, type Runtime } from '../runtime.ts';
 
-export function exportLog(invocation: Invocation): Promise<undefined> {
-  return print(invocation, {});
+const TAIL_EVENTS = 10;
+
+export async function exportLog(invocation: Invocation): Promise<undefined> {
+  await print(invocation, wholeOrLocal(await openRuntime(invocation)), invocation.signal);
 }
 
-export function tail(invocation: Invocation): Promise<undefined> {
-  return print(invocation, { after: 'end', follow: invocation.signal });
-}
-
-async function print(invocation: Invocation, options: ReadOptions): Promise<undefined> {
+export async function tail(invocation: Invocation): Promise<undefined> {
   const { log } = await openRuntime(invocation);
+  await print(invocation, log.read({ after: 'end', back: TAIL_EVENTS, follow: invocation.signal }));
+}
+
+async function* wholeOrLocal({ log, localLog, logger }: Runtime): AsyncIterable<Entry> {
+  let started = false;
+  try {
+    for await (const entry of log.read()) {
+      started = true;
+      yield entry;
+    }
+  } catch (error) {
+    // Starting again would print some events twice.
+    if (started || !(error instanceof CutoverError) || error.code !== 'unavailable') throw error;
+    logger.warn({ hint: error.hint }, `${error.message} Printing only this machine's events.`);
+    yield* localLog.read();
+  }
+}
+
+async function print(invocation: Invocation, entries: AsyncIterable<Entry>, cutShort?: AbortSignal): Promise<void> {
   async function* lines(): AsyncIterable<string> {
-    for await (const { event } of log.read(options)) {
-      if (!options.follow) invocation.signal.throwIfAborted();
+    for await (const { event } of entries) {
+      cutShort?.throwIfAborted();
       yield `${stringifyJson(event)}\n`;
     }
   }

@@ -1,0 +1,92 @@
+import { createInbox, headers, type Msg } from '@nats-io/transport-node';
+import { stringifyJson } from '../core/json.ts';
+import type { StoredEvent } from './event-store.ts';
+import type { LogEvent } from './events.ts';
+import { putLargeEvent } from './large-events.ts';
+import { ID_HEADER, type NatsLink, REQUEST_MS } from './nats-link.ts';
+import type { Cursor } from './shipping-cursor.ts';
+import { subjectOf } from './subjects.ts';
+
+const AFTER_HEADER = 'Nats-Expected-Last-Msg-Id';
+const HEADER_ROOM = 256;
+
+interface Outgoing {
+  position: number;
+  id: string;
+  subject: string;
+  data: Buffer;
+}
+
+interface Ack {
+  stream?: string;
+  seq?: number;
+  error?: { description: string };
+}
+
+/**
+ * Publishes events at once, and returns the cursor at the last one up to which all are stored, with their count.
+ * Each message but the first is stored only directly after the one before it, so none overtakes one that was lost.
+ * Another machine's message may break that chain, and the rest then goes in the next burst.
+ */
+export async function sendBurst(
+  link: NatsLink,
+  events: StoredEvent[],
+  maxBytes: number,
+): Promise<{ cursor: Cursor; count: number }> {
+  const messages: Outgoing[] = [];
+  for (const { position, json } of events) {
+    const event = JSON.parse(json) as LogEvent;
+    let data = Buffer.from(json);
+    if (data.length > maxBytes - HEADER_ROOM) data = Buffer.from(stringifyJson(await putLargeEvent(link, event, json)));
+    messages.push({ position, id: event.id, subject: subjectOf(link.config.subjectPrefix, event), data });
+  }
+
+  const acks = await publish(link, messages);
+  const refused = acks.findIndex((ack) => ack.error || ack.stream !== link.config.stream || !ack.seq);
+  if (refused === 0) {
+    throw new Error(acks[0]?.error?.description ?? `it does not take the subjects ${link.config.subjectPrefix}>`);
+  }
+  const count = refused < 0 ? acks.length : refused;
+  const { position, id } = messages[count - 1] as Outgoing;
+  return { cursor: { position, id, sequence: acks[count - 1]?.seq as number }, count };
+}
+
+/** One subscription and one timer serve the whole burst: the client's own `publish` makes a request of each message. */
+async function publish(link: NatsLink, messages: Outgoing[]): Promise<Ack[]> {
+  const inbox = `${createInbox()}.`;
+  const subscription = link.connection.subscribe(`${inbox}*`);
+  const acks: Ack[] = [];
+
+  async function collect(): Promise<Ack[]> {
+    let missing = messages.length;
+    for await (const reply of subscription) {
+      const index = Number(reply.subject.slice(inbox.length));
+      const ack = ackOf(reply);
+      if (!ack || acks[index]) continue;
+      acks[index] = ack;
+      if (--missing === 0) return acks;
+    }
+    throw new Error('the connection closed');
+  }
+
+  let previous: string | undefined;
+  for (const [index, { id, subject, data }] of messages.entries()) {
+    const fields = headers();
+    fields.set(ID_HEADER, id);
+    if (previous) fields.set(AFTER_HEADER, previous);
+    link.connection.publish(subject, data, { headers: fields, reply: inbox + index });
+    previous = id;
+  }
+  return link.whileOpen(collect(), REQUEST_MS);
+}
+
+/** Undefined for a reply from some other subscriber. */
+function ackOf(reply: Msg): Ack | undefined {
+  if (reply.headers?.code === 503) return {};
+  try {
+    const ack = reply.json<Ack>();
+    return ack.stream || ack.error ? ack : undefined;
+  } catch {
+    return undefined;
+  }
+}
