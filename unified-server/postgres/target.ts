@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { digestOfText } from '../../core/digest.ts';
 import { Guard } from '../sql-guard/guard.ts';
 import { Policy } from '../sql-guard/policy.ts';
@@ -5,10 +6,20 @@ import { ColumnTypes } from './column-types.ts';
 import type { Limits, ProductConfig } from './config.ts';
 import { type Borrower, Pool } from './pool.ts';
 import { productSchemas, searchPath } from './search-path.ts';
-import { sql } from './sql.ts';
+import { type Sql, sql } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
 
 const PROFILE_MS = 5000;
+const IDENTITY_MS = 60_000;
+/** Another product's call waits for the answer, so a dead or busy target must not hold it for long. */
+const IDENTITY_WAIT_MS = 2000;
+
+/** Which database a URL leads to, and as whom. A standby has the identity of its primary. */
+export interface Identity {
+  oid: string;
+  database: string;
+  role: string;
+}
 
 /** What has to be asked of the database before a tool can run. */
 export interface Profile {
@@ -34,6 +45,7 @@ export class Target {
   #profile: Profile | undefined;
   #loading: Promise<Profile> | undefined;
   #loadedAt = 0;
+  #identity: { answer: Promise<Identity | undefined>; until: number } | undefined;
 
   constructor(product: string, instance: string, config: ProductConfig, address: DatabaseAddress, limits: Limits) {
     this.product = product;
@@ -60,17 +72,41 @@ export class Target {
     return this.#profile;
   }
 
+  /** Unset where the database does not answer in time. */
+  identity(): Promise<Identity | undefined> {
+    if (this.#identity && performance.now() < this.#identity.until) return this.#identity.answer;
+    const asking = this.#ask<Identity>(sql`
+      select pg_catalog.json_build_object('oid', oid::text, 'database', datname, 'role', session_user)
+      from pg_catalog.pg_database where datname = pg_catalog.current_database()`).catch(() => undefined);
+    const answer = Promise.race([asking, setTimeout(IDENTITY_WAIT_MS, undefined, { ref: false })]);
+    const known = { answer, until: performance.now() + PROFILE_MS };
+    this.#identity = known;
+    asking.then((identity) => {
+      if (identity) Object.assign(known, { answer: asking, until: performance.now() + IDENTITY_MS });
+    });
+    return answer;
+  }
+
   async #load(): Promise<Profile> {
     const schemas = productSchemas(this.config.schemas);
-    const statement = sql`
+    this.#profile = await this.#ask<Profile>(sql`
       select pg_catalog.json_build_object(
         'version', pg_catalog.current_setting('server_version_num')::int,
-        'schemas', ${schemas}, 'searchPath', ${searchPath(schemas)})`.statement();
-    const borrower: Borrower = { name: '' };
-    const read = { statement, searchPath: this.#profile?.searchPath ?? [], rows: 1, maxBytes: 2 ** 24 };
-    const { rows } = await this.pool.use(borrower, (session) => session.read(read));
-    this.#profile = JSON.parse(rows[0]?.[0] as string) as Profile;
+        'schemas', ${schemas}, 'searchPath', ${searchPath(schemas)})`);
     return this.#profile;
+  }
+
+  /** The one JSON cell of a query that no caller is charged for. */
+  async #ask<Answer>(query: Sql): Promise<Answer> {
+    const borrower: Borrower = { name: '' };
+    const read = {
+      statement: query.statement(),
+      searchPath: this.#profile?.searchPath ?? [],
+      rows: 1,
+      maxBytes: 2 ** 24,
+    };
+    const { rows } = await this.pool.use(borrower, (session) => session.read(read));
+    return JSON.parse(rows[0]?.[0] as string) as Answer;
   }
 }
 

@@ -15,13 +15,14 @@ import {
 } from '../mcp/tool-source.ts';
 import { DEFAULT_LIMITS } from '../postgres/config.ts';
 import { AdminDatabase, Database } from '../postgres/database.ts';
+import { type Tenancy, tenancyOf } from '../postgres/neighbours.ts';
 import { Rows } from '../postgres/rows.ts';
 import type { Target } from '../postgres/target.ts';
 import type { Targets } from '../postgres/targets.ts';
 import type { ArgumentNames } from './argument-names.ts';
 import { groups } from './groups.ts';
 import { inputOf, publish } from './published.ts';
-import type { BuiltInTool, Call, Output } from './tool.ts';
+import type { AdminCall, BuiltInTool, Call, Output } from './tool.ts';
 
 const MAX_SHOWN_NAME = 100;
 
@@ -65,7 +66,7 @@ export class Catalogue implements ToolSource {
     let named: TargetName | undefined;
     try {
       const { tool, input } = this.#find(call.tool);
-      const more: Call = {
+      const more: Omit<Call, 'tenancy'> = {
         principal,
         state,
         open: async (...names) => open(Database, targets.resolve(principal, ...names), context),
@@ -90,7 +91,13 @@ export class Catalogue implements ToolSource {
       const parsed = parseArguments(input, call);
       if (tool.effect !== 'read') await context.announce?.(named);
       const database = await open(tool.effect === 'admin' ? AdminDatabase : Database, target, context);
-      const output = await tool.run(database, parsed, more);
+      let tenancy: Promise<Tenancy> | undefined;
+      const onTarget: Call | AdminCall = {
+        ...more,
+        tenancy: () => (tenancy ??= tenancyOf(database, target, targets.all)),
+        ...(tool.effect === 'admin' && { uncancellable: () => open(AdminDatabase, target, { principal }) }),
+      };
+      const output = await tool.run(database, parsed, onTarget);
       return { result: textResult(render(output, database.limits.maxBytes)), outcome: 'ok', target: named };
     } catch (thrown) {
       if (!(thrown instanceof CutoverError)) logger.error({ err: thrown, tool: call.tool }, 'A tool failed');
@@ -118,11 +125,11 @@ export class Catalogue implements ToolSource {
   }
 }
 
-async function open(
-  Kind: typeof Database,
+async function open<Opened extends Database>(
+  Kind: new (...given: ConstructorParameters<typeof Database>) => Opened,
   target: Target,
-  { principal, signal, ceiling }: CallContext,
-): Promise<Database> {
+  { principal, signal, ceiling }: Pick<CallContext, 'principal'> & Partial<CallContext>,
+): Promise<Opened> {
   const limits = ceiling ? { ...target.limits, ...ceiling } : target.limits;
   return new Kind(target, await target.profile(), { name: principal.name, signal }, limits);
 }

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { State } from '../../streams/state.ts';
 import type { Principal } from '../access/principal.ts';
 import type { AdminDatabase, Database } from '../postgres/database.ts';
+import type { Tenancy } from '../postgres/neighbours.ts';
 import type { Rows } from '../postgres/rows.ts';
 import type { Targets } from '../postgres/targets.ts';
 
@@ -20,7 +21,16 @@ export interface Call {
   state: State;
   /** Opens another target, by the same grants as the first. */
   open(product: string, instance: string | undefined): Promise<Database>;
+  /** Who else is in the call's database. */
+  tenancy(): Promise<Tenancy>;
 }
+
+export interface AdminCall extends Call {
+  /** The call's database, deaf to its cancellation, for clearing up after an interrupted command. */
+  uncancellable(): Promise<AdminDatabase>;
+}
+
+type ServerCall = Omit<Call, 'tenancy'>;
 
 /** What a tool that takes no product is given. */
 export interface ServerView {
@@ -37,20 +47,21 @@ interface Description<Shape extends z.ZodRawShape> {
 }
 
 type Arguments<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
-type Definition<Given, Shape extends z.ZodRawShape> = Description<Shape> & {
-  run(given: Given, input: Arguments<Shape>, call: Call): Output | Promise<Output>;
+type Definition<Given, Shape extends z.ZodRawShape, More> = Description<Shape> & {
+  run(given: Given, input: Arguments<Shape>, call: More): Output | Promise<Output>;
 };
 
-export type DatabaseTool = Definition<Database, z.ZodRawShape> & { effect: Exclude<Effect, 'server'> };
-export type ServerTool = Definition<ServerView, z.ZodRawShape> & { effect: 'server' };
+export type DatabaseTool = Definition<Database, z.ZodRawShape, Call> & { effect: Exclude<Effect, 'server'> };
+export type ServerTool = Definition<ServerView, z.ZodRawShape, ServerCall> & { effect: 'server' };
 export type BuiltInTool = DatabaseTool | ServerTool;
 
-function withEffect<Given>(effect: Effect) {
-  return <Shape extends z.ZodRawShape = Record<never, never>>(definition: Definition<Given, Shape>): BuiltInTool =>
-    ({ ...definition, effect }) as BuiltInTool;
+function withEffect<Given, More = Call>(effect: Effect) {
+  return <Shape extends z.ZodRawShape = Record<never, never>>(
+    definition: Definition<Given, Shape, More>,
+  ): BuiltInTool => ({ ...definition, effect }) as BuiltInTool;
 }
 
 export const readTool = withEffect<Database>('read');
 export const stateTool = withEffect<Database>('state');
-export const adminTool = withEffect<AdminDatabase>('admin');
-export const serverTool = withEffect<ServerView>('server');
+export const adminTool = withEffect<AdminDatabase, AdminCall>('admin');
+export const serverTool = withEffect<ServerView, ServerCall>('server');

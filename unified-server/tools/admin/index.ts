@@ -1,4 +1,7 @@
 import type { BuiltInTool } from '../tool.ts';
-import { terminateSession } from './signals.ts';
+import { reindex } from './reindex.ts';
+import { cancelQuery, terminateSession } from './signals.ts';
+import { resetStats } from './statistics.ts';
+import { vacuumTable } from './vacuum.ts';
 
-export const admin: readonly BuiltInTool[] = [terminateSession];
+export const admin: readonly BuiltInTool[] = [cancelQuery, terminateSession, vacuumTable, reindex, resetStats];

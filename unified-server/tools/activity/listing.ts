@@ -1,0 +1,23 @@
+import { stringifyJson } from '../../../core/json.ts';
+import type { Database, Page } from '../../postgres/database.ts';
+import { Rows } from '../../postgres/rows.ts';
+
+/** A page of rows that we have worked on, as an answer. `records` start at the page, and `columns` gives each one's type. */
+export function listing(db: Database, columns: Record<string, string>, records: readonly object[], page: Page): Rows {
+  const names = Object.keys(columns);
+  const rows = new Rows(
+    {
+      fields: names.map((name) => ({ name, dataTypeID: 0 })),
+      rows: records.map((record) => names.map((name) => stringifyJson(Reflect.get(record, name) ?? null))),
+      cut: false,
+    },
+    Object.values(columns).map((name) => ({ name, encode: (json: string) => json })),
+    pageSize(db, page),
+  );
+  rows.offset = page.offset;
+  return rows;
+}
+
+export function pageSize(db: Database, { limit }: Page): number {
+  return Math.min(limit, db.limits.maxRows);
+}
