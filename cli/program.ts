@@ -9,6 +9,7 @@ import type { Invocation, Terminal } from './invocation.ts';
 import { addDecommissionCommands } from './usage/decommission.ts';
 import { addIsolationCommand } from './usage/isolation.ts';
 import { addMigrationCommands } from './usage/migration.ts';
+import { addSavedCommands } from './usage/saved.ts';
 import { addServerCommands } from './usage/server.ts';
 
 const HOLDS = 0;
@@ -38,6 +39,7 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
         status = await execute(load, invocation);
       });
   addServerCommands(program, finish);
+  addSavedCommands(program, finish);
   addMigrationCommands(program, finish);
   addIsolationCommand(program, finish);
   addDecommissionCommands(program, finish);

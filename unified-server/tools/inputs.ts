@@ -13,3 +13,5 @@ export const paging = {
   offset: z.int().min(0).default(0),
   limit: z.int().min(1).default(200),
 };
+
+export const columnNames = z.array(z.string()).min(1).max(1600).optional();

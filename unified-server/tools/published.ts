@@ -33,11 +33,15 @@ export function publish(tool: BuiltInTool, input: z.ZodObject): Tool {
     },
   });
   const reads = tool.effect === 'read' || tool.effect === 'server';
+  const meta = {
+    ...(tool.volatile && { 'cutover/volatile': tool.volatile }),
+    ...(tool.effect === 'admin' && { 'cutover/scope': 'admin' }),
+  };
   return {
     name: tool.name,
     description: tool.description,
     inputSchema: inputSchema as Tool['inputSchema'],
     annotations: reads ? { readOnlyHint: true } : { readOnlyHint: false, destructiveHint: true },
-    ...(tool.volatile && { _meta: { 'cutover/volatile': tool.volatile } }),
+    ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };
 }

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { CutoverError } from '../../../core/errors.ts';
+import { sql } from '../../postgres/sql.ts';
+import { paging } from '../inputs.ts';
+import { readTool, stateTool } from '../tool.ts';
+import { checkDefinition, definition } from './definition.ts';
+import { signatureOf, typedStatement, valuesFor } from './parameters.ts';
+import { Shelf } from './shelf.ts';
+
+const name = z.string().describe('name or owner/name');
+
+export const listSavedQueries = readTool({
+  name: 'list_saved_queries',
+  description: "The caller's saved queries, and those shared in the product.",
+  input: { search: z.string().optional(), ...paging },
+  run: async (db, { search = '', offset, limit }, { state, principal }) => {
+    const page = new Shelf(state, db.product)
+      .visibleTo(principal.name)
+      .filter(({ name, description = '' }) => `${name}\n${description}`.toLowerCase().includes(search.toLowerCase()))
+      .slice(offset, offset + limit + 1);
+    // Through Postgres, the listing has the form and the caps of every other.
+    const rows = await db.rows(
+      sql`select * from unnest(
+        ${page.map(({ name }) => name)}::text[], ${page.map(({ owner }) => owner)}::text[],
+        ${page.map(({ shared }) => String(shared))}::bool[], ${page.map(({ description }) => description ?? null)}::text[],
+        ${page.map(({ parameters }) => parameters.map(signatureOf).join(', '))}::text[]
+      ) as saved (name, owner, shared, description, parameters)`,
+      limit,
+    );
+    rows.offset = offset;
+    return rows;
+  },
+});
+
+export const getSavedQuery = readTool({
+  name: 'get_saved_query',
+  description: "A saved query's SQL, parameters and owner.",
+  input: { name },
+  run: (db, { name }, { state, principal }) => new Shelf(state, db.product).find(principal.name, name),
+});
+
+export const runSavedQuery = readTool({
+  name: 'run_saved_query',
+  description: "Runs a saved query as `query` would. A bare name means the caller's own, or else the shared one.",
+  input: {
+    name,
+    params: z
+      .union([z.looseObject({}), z.array(z.unknown())])
+      .optional()
+      .describe('By name, or in order'),
+    maxRows: z.int().min(1).optional(),
+  },
+  run: async (db, { name, params = {}, maxRows }, { state, principal }) => {
+    const query = new Shelf(state, db.product).find(principal.name, name);
+    const values = valuesFor(query.parameters, params);
+    const rows = await db.query(await db.guard(typedStatement(query.sql, query.parameters)), {
+      params: values,
+      maxRows,
+    });
+    return rows.withNote(query.owner === principal.name ? undefined : `Ran ${query.owner}/${query.name}.`);
+  },
+});
+
+export const saveQuery = stateTool({
+  name: 'save_query',
+  description: "Saves a read as the caller's, replacing theirs of that name. Private unless `shared`.",
+  input: definition,
+  run: async (db, { name, description, sql, parameters, shared }, { state, principal: { name: owner } }) => {
+    const shelf = new Shelf(state, db.product);
+    const before = shelf.ownedBy(owner, name);
+    const query = {
+      product: db.product,
+      owner,
+      name,
+      description,
+      sql,
+      parameters,
+      shared: shared ?? before?.shared ?? false,
+    };
+    await checkDefinition(db, query);
+    await shelf.save(query);
+    return { name, owner, shared: query.shared, replaced: before !== undefined };
+  },
+});
+
+export const deleteSavedQuery = stateTool({
+  name: 'delete_saved_query',
+  description: "Deletes one of the caller's saved queries.",
+  input: { name: z.string() },
+  run: async (db, { name }, { state, principal }) => {
+    const shelf = new Shelf(state, db.product);
+    const query = shelf.find(principal.name, name);
+    if (query.owner !== principal.name) {
+      throw new CutoverError(
+        'forbidden',
+        `"${query.name}" belongs to ${query.owner}.`,
+        'Only its owner can delete it.',
+      );
+    }
+    await shelf.delete(query);
+    return { name: query.name, deleted: true };
+  },
+});
