@@ -5,6 +5,7 @@ import { parseJson } from '../../../core/json.ts';
 import { readTextFile } from '../../../core/text-file.ts';
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const QUOTED_CHARACTERS = 40;
 const LIST_KEYS = ['queries', 'saved_queries', 'savedQueries'];
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
@@ -18,6 +19,11 @@ export interface ExportFile {
   problems: Problem[];
 }
 
+interface Places {
+  lineAt(offset?: number): number;
+  quoteLine(line: number): string;
+}
+
 /** The entries of a JSON, JSON Lines or YAML file, each with its line. YAML's parser reads all three, and knows places. */
 export function readExportFile(path: string): ExportFile {
   if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) {
@@ -26,22 +32,24 @@ export function readExportFile(path: string): ExportFile {
   const text = readTextFile(path).replace(/\r\n?/g, '\n');
   const lines = text.split('\n');
   const file: ExportFile = { entries: [], problems: [] };
+  const quoteLine = (line: number): string => JSON.stringify(lines[line - 1]?.slice(0, QUOTED_CHARACTERS) ?? '');
   const isJsonLines = /^\{.*\}$/s.test(lines.find((line) => !/^\s*(#|$)/.test(line))?.trim() ?? '');
   for (const [linesBefore, part] of (isJsonLines ? lines.map((line) => line.trim()) : [text]).entries()) {
     const counter = new LineCounter();
     const lineAt = (offset = 0): number => linesBefore + counter.linePos(offset).line;
     for (const document of parseAllDocuments(part, { lineCounter: counter, prettyErrors: false, merge: true })) {
-      collect(document, lineAt, file);
+      collect(document, { lineAt, quoteLine }, file);
     }
   }
   return file;
 }
 
-function collect(document: Document, lineAt: (offset?: number) => number, { entries, problems }: ExportFile): void {
+function collect(document: Document, { lineAt, quoteLine }: Places, { entries, problems }: ExportFile): void {
   // What follows a first syntax error is mostly its echo.
   const [error] = document.errors;
   if (error) {
-    problems.push({ line: lineAt(error.pos[0]), message: error.message });
+    const line = lineAt(error.pos[0]);
+    problems.push({ line, message: `Not JSON or YAML at ${quoteLine(line)}: ${error.message}` });
     return;
   }
   if (document.contents?.range?.[0] === document.contents?.range?.[1]) return;

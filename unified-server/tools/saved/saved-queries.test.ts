@@ -145,7 +145,15 @@ describe.each(roles)('as a %s role', (role) => {
     const lines = changes.map((change) => JSON.stringify({ name: 'good', owner: 'ann', sql: 'select 2', ...change }));
     const { status, stderr } = await importing([...lines, '{"name": "cut'].join('\n'));
     expect(status).toBe(2);
-    const causes = ['Line 1', 'already has', 'owner: is required', 'outside', 'public', 'nope', 'quote'];
+    const causes = [
+      'Line 1',
+      'already has',
+      'owner: is required',
+      'outside',
+      'public',
+      'nope',
+      'Not JSON or YAML at .*cut',
+    ];
     expect(stderr.split('\n').slice(0, 7)).toEqual(
       causes.map((cause, index) => expect.stringMatching(`^export:${index + 2}: .*${cause}`)),
     );
