@@ -33,7 +33,7 @@ function checks(db: Database, members: Sql, isOwn: Sql, longSeconds: number): Ch
       select ${criticalIf(sql`used >= 90`)}, sequence,
              format('%s%% of its range is used%s.', used, ', filling ' || s.table || '.' || quote_ident(attname)),
              concat(case when narrow then format('alter table %s alter column %I type bigint; ', s.table, attname) end,
-                    format('alter sequence %s as bigint no maxvalue', sequence))
+                    format('alter sequence %s as bigint no %s', sequence, limit_name))
       from ${sequenceUse(db)} s where used >= 75`,
     invalid_indexes: sql`select 'warning', quoted, detail, fix from ${invalidIndexes(namedMembers(db, members))} i`,
     vacuum: sql`
@@ -89,8 +89,7 @@ function checks(db: Database, members: Sql, isOwn: Sql, longSeconds: number): Ch
 
 export const healthCheck = readTool({
   name: 'health_check',
-  description:
-    'Findings with a severity and a fix: wraparound, sequences, invalid indexes, vacuum, connections, long transactions, replication.',
+  description: 'Risks with severity and fix: wraparound, sequences, indexes, sessions, replication.',
   input: { longSeconds: z.int().min(0).max(31_536_000).default(300), ...paging },
   volatile: ['detail'],
   run: async (db, { longSeconds, ...page }, call) => {

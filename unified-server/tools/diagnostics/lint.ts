@@ -20,7 +20,8 @@ function tableChecks(named: Sql): Checks {
       select 'warning', quoted, format('No index serves %I, so deleting a referenced row scans this table.', conname), fix
       from ${unindexedForeignKeys(named)} k`,
     foreign_key_type: sql`
-      select 'warning', ${column},
+      select case when (b.atttypid, a.atttypid) in (select castsource, casttarget from pg_cast where castcontext = 'i')
+                  then 'info' else 'warning' end, ${column},
              format('It is %s, and through %I refers to a %s.', a.atttypid::regtype, k.conname, b.atttypid::regtype),
              ${retype(sql`format_type(b.atttypid, b.atttypmod)`)}
       from ${tables} join pg_constraint k on k.conrelid = t.oid and k.contype = 'f' and k.conparentid = 0
@@ -65,7 +66,7 @@ function functionChecks(db: Database, { schema, table }: Scope): Checks {
 
 export const lintSchema = readTool({
   name: 'lint_schema',
-  description: 'Design faults with a severity and a fix: keys, indexes, constraints, column types, policies.',
+  description: 'Design faults with severity and fix: keys, indexes, types, policies.',
   input: scopeInput,
   run: async (db, input) => {
     const named = namedMembers(db, await tableMembers(db, input));

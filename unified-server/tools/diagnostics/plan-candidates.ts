@@ -6,7 +6,9 @@ const CONDITIONS = ['Filter', 'Index Cond', 'Recheck Cond', 'Hash Cond', 'Merge 
 const RANGES = ['<', '<=', '>', '>='];
 const MAX_COLUMNS = 4;
 /** How a plan writes a subquery's result, which is not SQL. */
-const SUBPLAN = /\((?:hashed )?(?:Sub|Init)Plan \w+\)(?:\.col\d+)?|(?:hashed )?SubPlan \w+/g;
+const SUBPLAN = /(?:EXISTS|ARRAY)?\((?:hashed )?(?:Sub|Init)Plan \w+\)(?:\.col\d+)?|(?:hashed )?SubPlan \w+/g;
+/** From Postgres 17, what comes before a test against a subquery. Read as NOT, it parses and suggests nothing. */
+const QUANTIFIER = /\((?:ANY|ALL) /g;
 
 /** A node of `EXPLAIN (VERBOSE, FORMAT JSON)`, which writes every column with its table's alias. */
 export type PlanNode = Partial<Record<(typeof CONDITIONS)[number] | 'Schema' | 'Relation Name' | 'Alias', string>> & {
@@ -73,7 +75,9 @@ function flatten(node: PlanNode): PlanNode[] {
 function clauses(keyword: string, text: string | undefined): { whereClause?: Node; sortClause?: Node[] } | undefined {
   if (text === undefined) return undefined;
   try {
-    const [statement] = parseStatements(`select ${keyword} ${text.replace(SUBPLAN, '($1)')}`);
+    const [statement] = parseStatements(
+      `select ${keyword} ${text.replace(SUBPLAN, '($1)').replace(QUANTIFIER, '(NOT ')}`,
+    );
     return statement && 'SelectStmt' in statement ? statement.SelectStmt : undefined;
   } catch (error) {
     // A plan's expressions are only mostly SQL. One that is not suggests nothing.

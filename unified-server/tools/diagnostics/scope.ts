@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Database } from '../../postgres/database.ts';
 import { quoted, type Sql, sql } from '../../postgres/sql.ts';
-import { paging, tableName } from '../inputs.ts';
+import { paging } from '../inputs.ts';
 import { findRelation, relationKind, visible } from '../relations.ts';
 
 /** The input of a listing of tables. */
-export const scopeInput = { schema: z.string().optional(), table: tableName.optional(), ...paging };
+export const scopeInput = { schema: z.string().optional(), table: z.string().optional(), ...paging };
 
 export interface Scope {
   schema?: string;

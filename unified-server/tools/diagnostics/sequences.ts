@@ -21,6 +21,7 @@ export function sequenceUse(db: Database): Sql {
       from fills f join pg_class c on c.oid = f.relation and not c.relispartition join pg_namespace n on n.oid = c.relnamespace
       join pg_attribute a on (a.attrelid, a.attnum) = (c.oid, f.attnum) join pg_type t on t.oid = a.atttypid)
     select format('%I.%I', n.nspname, c.relname) as sequence, k.table, k.attname, k.most is not null as narrow, readable,
+           case when s.seqincrement > 0 then 'maxvalue' else 'minvalue' end as limit_name,
            case when readable then ${percent(sql`pg_sequence_last_value(c.oid)::numeric - origin`, sql`bound::numeric - origin`)} end as used
     from pg_sequence s join pg_class c on c.oid = s.seqrelid join pg_namespace n on n.oid = c.relnamespace
     left join columns k on k.sequence = c.oid,

@@ -8,18 +8,16 @@ const SETUP = `
   create table app.tight (id int primary key, note text) with (fillfactor = 50);
   insert into app."Order Items" (note) select repeat('x', 100) from generate_series(1, 80000);
   insert into app.tight select g, repeat('x', 100) from generate_series(1, 20000) g;
-  delete from app."Order Items" where id % 4 <> 0;
   create table app.days (day int primary key) partition by list (day);
   do $$ begin for d in 1..365 loop
     execute format('create table app.day_%s partition of app.days for values in (%s)', d, d); end loop; end $$;
-  insert into app.days select generate_series(1, 365);
   create materialized view app.totals as select count(*) from app.days;
 
   select setval('app."Order Items_id_seq"', 2000000000);
   create sequence app.wide; select setval('app.wide', 26000);
   create sequence app.down as smallint increment -1; select setval('app.down', -32000);
   create sequence app.round maxvalue 10 cycle; select setval('app.round', 10);
-  create table app.sloppy (n smallint default nextval('app.wide'), item bigint references app."Order Items", at timestamp);
+  create table app.sloppy (n smallint default nextval('app.wide'), item smallint references app."Order Items", at timestamp);
   alter table app.sloppy add constraint positive check (n > 0) not valid;
   create policy mine on app.sloppy using (true);
   create function app.elevated(a int) returns int language sql security definer as 'select 1';
@@ -31,9 +29,10 @@ const SETUP = `
 let database: TestDatabase;
 beforeAll(async () => {
   database = await createDatabase(SETUP);
-  // A session reports its counters as it ends.
-  const counted = `select n_tup_del::int from pg_stat_user_tables where relname = 'Order Items'`;
-  await vi.waitFor(async () => expect(await database.query(counted)).toEqual([{ n_tup_del: 60000 }]), 20_000);
+  // A session reports its counters as it ends, and Postgres 14 drops some of a burst, so these touch few tables.
+  await database.query('delete from app."Order Items" where id % 4 <> 0; insert into app.days values (7), (8), (365)');
+  const counted = `select sum(n_tup_del)::int as deleted, sum(n_tup_ins) filter (where relname ~ '^day')::int as days from pg_stat_user_tables`;
+  await vi.waitFor(async () => expect(await database.query(counted)).toEqual([{ deleted: 60000, days: 3 }]), 20_000);
   await database.query('analyze');
 });
 
@@ -64,7 +63,7 @@ describe.each(roles)('table diagnostics for a %s', (role) => {
       `select sum(pg_total_relation_size(relid)) as bytes from pg_partition_tree('app.days')`,
     )) as any;
     expect(await only('storage_sizes', 'days')).toMatchObject({ total_bytes: bytes, kind: 'partitioned table' });
-    expect(await only('table_stats', 'days')).toMatchObject({ live_rows: '365', inserts: '365' });
+    expect(await only('table_stats', 'days')).toMatchObject({ live_rows: '3', inserts: '3' });
     expect(await only('table_stats', 'day_7')).toMatchObject({ table: 'day_7', inserts: '1' });
     expect((await only('cache_stats', 'Order Items')).hit_percent).toBeGreaterThan(50);
   });
@@ -98,7 +97,7 @@ describe.each(roles)('table diagnostics for a %s', (role) => {
       ['critical', 'app.down'],
       ['warning', 'app.wide'],
     ];
-    expect(sequences).toEqual(unread && role !== 'superuser' ? [] : near);
+    expect([sequences, unread]).toEqual(role === 'superuser' ? [near, false] : [[], true]);
   });
 
   test('lint_schema finds each design fault, and leaves sound tables alone', async () => {

@@ -4,7 +4,7 @@ import { percent, scopeInput, tableMembers } from './scope.ts';
 
 export const tableStats = readTool({
   name: 'table_stats',
-  description: 'Rows, scans and writes per table since statistics were reset, largest first.',
+  description: 'Rows, scans and writes per table, largest first.',
   input: scopeInput,
   volatile: ['live_rows', 'dead_rows', 'seq_scans', 'seq_rows', 'index_scans', 'inserts', 'updates', 'hot', 'deletes'],
   run: async (db, input) =>
@@ -23,7 +23,7 @@ export const tableStats = readTool({
 
 export const storageSizes = readTool({
   name: 'storage_sizes',
-  description: 'Disk use of tables and materialized views, largest first, partitions summed.',
+  description: 'Disk use per table, largest first.',
   input: scopeInput,
   volatile: ['total', 'total_bytes', 'table_bytes', 'index_bytes', 'toast_bytes'],
   run: async (db, input) =>
@@ -46,7 +46,7 @@ const reads = sql`sum(s.heap_blks_read + coalesce(s.toast_blks_read, 0))`;
 
 export const cacheStats = readTool({
   name: 'cache_stats',
-  description: 'Blocks found in shared buffers against blocks read, per table, most read first.',
+  description: 'Buffer cache hits and reads per table.',
   input: scopeInput,
   volatile: ['hits', 'reads', 'hit_percent', 'index_hits', 'index_reads', 'index_hit_percent'],
   run: async (db, input) =>

@@ -29,7 +29,7 @@ export function vacuumFigures(members: Sql): Sql {
 
 export const vacuumStatus = readTool({
   name: 'vacuum_status',
-  description: 'Dead rows, last vacuum and analyze, whether either is due, and transaction id age.',
+  description: 'Dead rows, vacuum and analyze state, and xid age per table.',
   input: scopeInput,
   volatile: ['dead_rows', 'dead_percent', 'vacuum_due', 'analyze_due', 'last_vacuum', 'last_analyze', 'xid_age'],
   run: async (db, input) =>

@@ -16,7 +16,7 @@ const index = z.strictObject({ table: z.string(), columns: z.array(z.string().mi
 
 export const explainQuery = readTool({
   name: 'explain_query',
-  description: "A SELECT's plan. `analyze` runs it, for real rows and times. `indexes` are hypothetical (HypoPG).",
+  description: "A SELECT's plan. `analyze` runs it. `indexes` are hypothetical (HypoPG).",
   input: {
     sql: callerSql,
     params,
