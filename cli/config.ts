@@ -34,8 +34,8 @@ export const configSchema = z
     nats: natsSchema.optional().describe('Without it, the embedded store is the log.'),
     redact: z.array(z.string()).default([]).describe('Arguments whose values never reach the log.'),
     argumentNames: argumentNamesSchema.describe('What the tools call their `product` and `instance` arguments.'),
-    limits: limitsSchema.default({}),
-    products: byName(productSchema).prefault({}),
+    limits: limitsSchema.default({}).describe('For every product that does not set its own.'),
+    products: byName(productSchema).prefault({}).describe('What callers choose with the `product` argument.'),
     legacy: byName(legacyEntrySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
   })
   .transform((config, context) => {

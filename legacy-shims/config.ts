@@ -9,7 +9,7 @@ export const legacySchema = z
     preset: z.enum(presetNames).default('default').describe("The legacy server's tool names and result format."),
     token: z.string().min(1).optional().describe('The old static token. It opens this path only.'),
     scopes: z.array(z.enum(scopes)).default([]).describe('What the old token may do beyond reading.'),
-    product: z.string(),
+    product: z.string().describe('The product that takes its place.'),
     instance: z.string().optional().describe('May be left out where the product has only one.'),
   })
   .superRefine(checkAddress);

@@ -8,11 +8,14 @@ const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 /** The keys by which a configuration says where another MCP server is. Refine the object with `checkAddress`. */
 export const addressFields = {
   command: z.string().min(1).optional().describe('Starts the server, which speaks MCP on stdio.'),
-  args: z.array(text).optional(),
+  args: z.array(text).optional().describe("The command's arguments."),
   env: z.record(z.string(), text).optional().describe('Added to PATH, HOME and the like. Nothing else is inherited.'),
   cwd: z.string().optional().describe("The default is the configuration file's folder."),
-  url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
-  headers: z.record(z.string(), text).optional(),
+  url: z
+    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
+    .optional()
+    .describe('Its Streamable HTTP address.'),
+  headers: z.record(z.string(), text).optional().describe('Sent with every request to `url`.'),
 };
 
 export type AddressFields = z.infer<z.ZodObject<typeof addressFields>>;

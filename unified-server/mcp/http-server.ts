@@ -16,7 +16,7 @@ import { readBody, sendJson } from './http-messages.ts';
 import { decodeMessage, errorResponse, idOf, MAX_REQUEST_DEPTH } from './message.ts';
 import type { Recorder } from './recorded.ts';
 import { StreamableHttp } from './streamable-http.ts';
-import type { ToolSource } from './tool-source.ts';
+import { type ToolSource, toolCallOf } from './tool-source.ts';
 
 /** Someone without a valid token can make us read and record only this much. */
 const MAX_REFUSED_BYTES = 64 * 1024;
@@ -75,8 +75,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const decoded = decodeMessage((await readBody(request, MAX_REFUSED_BYTES)) ?? '', MAX_REQUEST_DEPTH);
     const message = 'message' in decoded && isObject(decoded.message) ? decoded.message : {};
     if (message.method === 'tools/call' && isObject(message.params) && (principal || mayRecordAnonymous())) {
-      const { name, arguments: given } = message.params;
-      const call = { tool: typeof name === 'string' ? name : '', arguments: isObject(given) ? given : {} };
+      const call = toolCallOf(message.params);
       await recorder.refused(endpoint, call, { principal, address: request.socket.remoteAddress }, error);
     }
     const body = errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, idOf(message), error);

@@ -131,6 +131,16 @@ test('a number in the request keeps its digits, in Postgres and in the log', asy
   expect(await cutover.succeed('log', 'export')).toContain('"params":[9007199254740993,0.12345678901234567890]');
 });
 
+test('a malformed call is refused, and logged', async () => {
+  const { text } = await post({ ...callOf({}), params: { name: 'query', arguments: 'text' } });
+  expect(JSON.parse(text).error.code).toBe(-32602);
+  expect((await cutover.events('call')).at(-1)).toMatchObject({
+    tool: 'query',
+    outcome: 'refused',
+    code: 'invalid_arguments',
+  });
+});
+
 describe('the door', () => {
   test.each([
     ['no token', { authorization: '' }, 401],

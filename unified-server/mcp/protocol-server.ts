@@ -14,6 +14,7 @@ import {
   type CallToolResult,
   firstText,
   type ToolSource,
+  toolCallOf,
 } from './tool-source.ts';
 
 /** The revision that replaced `initialize` and sessions with an envelope on each request. */
@@ -39,11 +40,9 @@ export class ProtocolServer extends Server {
     };
 
     this.setRequestHandler('tools/list', async (_, request) => ({ tools: await source.listTools(contextOf(request)) }));
-    this.setRequestHandler('tools/call', async ({ params }, request) => {
-      const call = { tool: params.name, arguments: params.arguments ?? {} };
-      return resultOf(await source.callTool(call, contextOf(request)));
-    });
     this.fallbackRequestHandler = async ({ method, params = {} }, request) => {
+      // A handler of its own would never see a malformed call, which must be logged too.
+      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), contextOf(request)));
       if (!source.request || !OTHER_METHODS.test(method)) {
         throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
       }

@@ -1,3 +1,4 @@
+import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { digestOfText } from '../../core/digest.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
@@ -51,6 +52,7 @@ export class Recorder {
     return {
       listTools: (context) => source.listTools(admitted(context)),
       callTool: (call, context) => {
+        if (call.malformed) return this.#record(endpoint, call, context, async () => malformed());
         const announce = (target: TargetName): Promise<void> =>
           this.#log.append({ type: 'intent', ...this.#describe(endpoint, call, context, target) });
         return this.#record(endpoint, call, context, () => source.callTool(call, { ...admitted(context), announce }));
@@ -136,4 +138,10 @@ export class Recorder {
       redacted: shown === given ? undefined : true,
     };
   }
+}
+
+function malformed(): Answer {
+  const message = 'A call needs `name` as a string, and `arguments` as an object.';
+  const answer = failure(new CutoverError('invalid_arguments', message, 'Correct the request.'));
+  return { ...answer, protocolError: { code: ProtocolErrorCode.InvalidParams, message } };
 }

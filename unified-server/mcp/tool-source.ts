@@ -1,5 +1,6 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { type ErrorCode, type Outcome, toCutoverError } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
 import type { Mode } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
 
@@ -8,6 +9,13 @@ export type { CallToolResult, Tool };
 export interface ToolCall {
   tool: string;
   arguments: Record<string, unknown>;
+  /** The request had no name, or arguments that are not an object. The recorder refuses it. */
+  malformed?: true;
+}
+
+export function toolCallOf({ name, arguments: given }: Record<string, unknown>): ToolCall {
+  const call = { tool: typeof name === 'string' ? name : '', arguments: isObject(given) ? given : {} };
+  return typeof name === 'string' && isObject(given ?? {}) ? call : { ...call, malformed: true };
 }
 
 /** Who is calling. The client's name and address are for reports and canaries, never for authorisation. */

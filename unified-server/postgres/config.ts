@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { digestOf } from '../../core/digest.ts';
 import { byName } from '../../core/names.ts';
+import { splitName } from '../sql-guard/policy.ts';
 import { databaseUrl } from './url.ts';
 
 const limitFields = {
@@ -29,6 +30,15 @@ export const DEFAULT_LIMITS: Limits = {
 
 const names = (about: string) => z.array(z.string().min(1)).default([]).describe(about);
 
+const denials = (form: string, fewestParts: number, about: string) => {
+  const fits = (written: string): boolean =>
+    [0, 1].includes(splitName(written).length - fewestParts) && !written.includes('*');
+  return z
+    .array(z.string().refine(fits, `must be written as ${form}, with no wildcard`))
+    .default([])
+    .describe(about);
+};
+
 export const productSchema = z.strictObject({
   description: z.string().optional().describe('Shown by `list_targets`, to help a caller choose.'),
   schemas: z
@@ -48,8 +58,8 @@ export const productSchema = z.strictObject({
   limits: limitsSchema.default({}).describe('Overrides the general limits.'),
   allowFunctions: names('Functions, as `schema.name`, that run without being judged.'),
   allowViews: names('Views, as `schema.name`, that are read without judging their definitions.'),
-  denyTables: names('Tables and views, as `schema.table`, that no call may read.'),
-  denyColumns: names('Columns, as `schema.table.column`, that no call may read.'),
+  denyTables: denials('schema.table', 1, 'Tables and views, as `schema.table`, that no call may read.'),
+  denyColumns: denials('schema.table.column', 2, 'Columns, as `schema.table.column`, that no call may read.'),
 });
 
 export type ProductConfig = z.infer<typeof productSchema>;

@@ -101,6 +101,13 @@ describe('on a server with TLS', () => {
     await expect.poll(() => query('shop', 'table pg_settings'), { timeout: 5000 }).toBe('outside_product');
     expect(await query('shop', 'show all')).toBe('outside_product');
   });
+
+  test("pg_roles closes once a role's setting holds a secret", async () => {
+    await queryOnce(cluster.url, `create role api; alter role api set pgrst.jwt_secret = 'hunter2'`);
+    expect(await (await serving({ shop: cluster.url }))('shop', 'select rolconfig from pg_roles')).toBe(
+      'outside_product',
+    );
+  });
 });
 
 test('sslmode=require never falls back to a clear connection', async () => {

@@ -5,6 +5,7 @@ import { Session } from './session.ts';
 import { Slots } from './slots.ts';
 import type { DatabaseAddress } from './url.ts';
 
+const MAX_MESSAGE_LENGTH = 2000;
 const IDLE_MS = 60_000;
 const MIN_WAIT_MS = 30_000;
 /** Postgres's own time-out comes first. Ours is for a server that hangs, or ignores it. */
@@ -108,7 +109,9 @@ export class Pool {
     if (state === undefined || UNUSABLE.test(state)) return this.#unavailable(error);
     const { message, hint } = error as pg.DatabaseError;
     const code = state === READ_ONLY_TRANSACTION ? 'not_a_read' : 'sql_error';
-    return new CutoverError(code, message, hint ?? `Postgres reported SQLSTATE ${state}.`, { cause: error });
+    return new CutoverError(code, clipped(message), (hint && clipped(hint)) ?? `Postgres reported SQLSTATE ${state}.`, {
+      cause: error,
+    });
   }
 
   #unavailable(cause: unknown): CutoverError {
@@ -139,4 +142,9 @@ export class Pool {
     clearInterval(this.#sweeper);
     this.#sweeper = undefined;
   }
+}
+
+/** Postgres quotes the value that it rejects, however long. */
+function clipped(text: string): string {
+  return text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…` : text;
 }

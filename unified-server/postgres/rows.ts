@@ -72,7 +72,8 @@ export class Rows {
   #write(rows: readonly string[], truncated: boolean, count = rows.length): string {
     // A row that is too large for a page of its own is stepped over, or the pages would never end.
     const next = truncated && this.offset !== undefined ? `,"nextOffset":${this.offset + Math.max(count, 1)}` : '';
-    const note = this.note === undefined ? '' : `,"note":${JSON.stringify(this.note)}`;
+    const said = this.note ?? (truncated && count === 0 ? 'The first row alone passes the limit on bytes.' : undefined);
+    const note = said === undefined ? '' : `,"note":${JSON.stringify(said)}`;
     return `{"columns":${JSON.stringify(this.columns)},"rows":[${rows.join(',')}],"truncated":${truncated}${next}${note}}`;
   }
 }

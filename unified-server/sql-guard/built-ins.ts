@@ -19,6 +19,7 @@ const UNSAFE_STABLE: [RegExp, string][] = [
   [/^pg_stat_get_(activity|backend_|progress_info|wal_senders|wal_receiver|subscription)/, 'reads other sessions'],
   [/^(pg_cursor|pg_prepared_statement)$/, 'reads statement texts'],
   [/^(pg_show_all_settings|pg_config)$/, "reads the server's configuration"],
+  [/^(domain|record|array|range|multirange)_in$/, 'runs the checks of a type that is given by number'],
   [/^(txid_current|pg_current_xact_id)$/, 'uses up a transaction id'],
 ];
 

@@ -47,12 +47,18 @@ export class FactCache {
         missing.map(([, name]) => name),
         this.#policy,
         path,
+        path === undefined && !fresh,
       ),
       'cutover_guard',
     );
     if (!cell)
       throw new CutoverError('too_large', 'The SQL reaches more definitions than can be checked.', 'Simplify it.');
     const findings = JSON.parse(cell) as Findings;
+    if (findings.unmatched.length > 0) {
+      // A slip in a denial, or a renamed column, would otherwise open what was meant to be closed.
+      const message = `No statement runs while a denial matches nothing in this database: ${findings.unmatched.join(', ')}.`;
+      throw new CutoverError('denied', message, 'Correct or remove it in `denyTables` or `denyColumns`.');
+    }
     const found = missing.map((): Fact[] => []);
     for (const [position, fact] of findings.facts) found[position - 1]?.push(fact);
     for (const [index, [key]] of missing.entries()) facts.set(key, found[index] as Fact[]);

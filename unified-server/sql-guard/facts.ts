@@ -11,8 +11,8 @@ export interface RelationFact extends Qualified {
   /** Of a view or a materialized view. */
   definition?: string;
   /** Its ancestors and descendants, where they are in another schema or the product has denials. */
-  relatives: ((Qualified & { inherits: boolean }) | null)[];
-  /** Only for `pg_settings`: a credential is set, and this role can see it. */
+  relatives: ((Qualified & { below: boolean }) | null)[];
+  /** Only for the views of settings and roles: a credential is set, and this role can see it. */
   showsSecrets: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface FunctionFact extends Qualified {
 export interface TypeFact extends Qualified {
   fact: 'type';
   extension?: string;
-  /** What a domain checks and builds on, as a SELECT. */
+  /** What it checks, and the product's own types that it is made of, as a SELECT. */
   definition?: string;
 }
 
@@ -38,6 +38,8 @@ export type Fact = RelationFact | FunctionFact | TypeFact;
 
 export interface Findings {
   searchPath: string[];
+  /** Denials that name no table or column. Asked for only along with the search path's renewal. */
+  unmatched: string[];
   /** Each with the position, from 1, of the name that it explains. */
   facts: [number, Fact][];
 }
@@ -50,7 +52,12 @@ const extensionOf = (catalogue: Sql, oid: Sql): Sql => sql`(
  * Asks what names can mean, in one statement. Types are not inferred, so a function's name brings every overload.
  * `path` replaces the product's search path, for the body of a function that sets its own.
  */
-export function findingsQuery(names: readonly Name[], policy: Policy, path: readonly string[] | undefined): Sql {
+export function findingsQuery(
+  names: readonly Name[],
+  policy: Policy,
+  path: readonly string[] | undefined,
+  renewing: boolean,
+): Sql {
   const user = sql`${FIRST_USER_OID}::oid`;
   return sql`
     with path as materialized (select coalesce(${path}::name[], ${searchPath(productSchemas(policy.schemas))}) as schemas),
@@ -69,7 +76,7 @@ export function findingsQuery(names: readonly Name[], policy: Policy, path: read
       where w.kind = 'relation' order by w.position, w.rank),
     types as materialized (
       -- A call with one argument may be a cast.
-      select w.position, w.nspname, t.oid, t.typname, t.typtype, t.typbasetype, t.typarray
+      select w.position, w.nspname, t.oid, t.typname, t.typbasetype, t.typelem, t.typrelid, t.typarray
       from wanted w join pg_type t on t.typname = w.name and t.typnamespace = w.namespace
       where w.kind = 'type' or (w.kind in ('function', 'field') and t.typrelid = 0)),
     casts as materialized (select castsource, casttarget, castfunc, castcontext from pg_cast where castfunc >= ${user}),
@@ -95,7 +102,7 @@ export function findingsQuery(names: readonly Name[], policy: Policy, path: read
     facts (position, fact) as (
       select r.position, jsonb_build_object(
         'fact', 'relation', 'schema', r.nspname, 'name', r.relname,
-        'columns', array(select attname from pg_attribute where attrelid = r.oid and not attisdropped),
+        'columns', array(select attname from pg_attribute where attrelid = r.oid and attnum > 0 and not attisdropped),
         'definition', case when r.relkind in ('v', 'm') and r.nspname !~ '^(pg_|information_schema$)' then pg_get_viewdef(r.oid) end,
         'relatives', array(
           with recursive family (oid, below) as (
@@ -105,18 +112,28 @@ export function findingsQuery(names: readonly Name[], policy: Policy, path: read
               select inhrelid as oid from pg_inherits where f.below and inhparent = f.oid
               union all
               select inhparent from pg_inherits where not f.below and inhrelid = f.oid) kin)
-          select (select jsonb_build_object('schema', n.nspname, 'name', c.relname, 'inherits', f.below and not c.relispartition)
+          select (select jsonb_build_object('schema', n.nspname, 'name', c.relname, 'below', f.below)
                   from pg_class c join pg_namespace n on n.oid = c.relnamespace
                   where c.oid = f.oid and (n.nspname <> r.nspname or ${policy.hasDenials})) as relative
           from family f where f.oid <> r.oid),
         'showsSecrets', case when r.relname = 'pg_settings'
-          then exists (select from pg_settings where name ~* ${SECRET_SETTING} and setting not in ('', '(disabled)')) else false end)
+          then exists (select from pg_settings where name ~* ${SECRET_SETTING} and setting not in ('', '(disabled)'))
+          when r.relname in ('pg_roles', 'pg_user')
+          then exists (select from pg_roles, unnest(rolconfig) setting where split_part(setting, '=', 1) ~* ${SECRET_SETTING})
+          else false end)
       from relations r
       union all
       select t.position, jsonb_build_object(
         'fact', 'type', 'schema', t.nspname, 'name', t.typname, 'extension', ${extensionOf(sql`'pg_type'::regclass`, sql`t.oid`)},
-        'definition', case when t.typtype = 'd' and t.oid >= ${user} then concat_ws(', ', 'select null::' || format_type(t.typbasetype, null),
-          (select string_agg(pg_get_expr(conbin, 0), ', ') from pg_constraint where contypid = t.oid)) end)
+        'definition', case when t.oid >= ${user} then 'select ' || (
+          select string_agg(part, ', ') from (
+            select pg_get_expr(conbin, 0) from pg_constraint where contypid = t.oid
+            union
+            select 'null::' || format_type(inner_type, null) from (
+              select t.typbasetype union select t.typelem
+              union select atttypid from pg_attribute where attrelid = t.typrelid
+              union select unnest(array[rngsubtype, rngtypid]) from pg_range where t.oid in (rngtypid, rngmultitypid)
+            ) inner_types (inner_type) where inner_type >= ${user} and inner_type <> t.oid) parts (part)) end)
       from types t
       union
       select run.position, (
@@ -131,6 +148,27 @@ export function findingsQuery(names: readonly Name[], policy: Policy, path: read
         where p.oid = run.oid)
       from run where run.oid <> 0)
     select jsonb_build_object(
-      'searchPath', (select schemas from path),
+      'searchPath', (select schemas from path), 'unmatched', ${unmatchedDenials(policy, renewing)},
       'facts', array(select jsonb_build_array(position, jsonb_strip_nulls(fact)) from facts order by position))`;
+}
+
+function unmatchedDenials({ deniedTables, deniedColumns }: Policy, wanted: boolean): Sql {
+  const denials = wanted ? [...deniedTables.map((denial) => ({ ...denial, column: null })), ...deniedColumns] : [];
+  const [schemas, tables, columns] = (['schema', 'table', 'column'] as const).map((part) =>
+    denials.map((denial) => denial[part]),
+  );
+  return sql`array(
+    select concat_ws('.', d.schema, d.name, d.column_name)
+    from unnest(${schemas}::text[], ${tables}::text[], ${columns}::text[]) d (schema, name, column_name)
+    where not exists (
+      select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+      where ${sameName(sql`c.relname`, sql`d.name`)} and (d.schema is null or ${sameName(sql`n.nspname`, sql`d.schema`)})
+        and (d.column_name is null or exists (
+          select from pg_attribute a where a.attrelid = c.oid and ${sameName(sql`a.attname`, sql`d.column_name`)}))))`;
+}
+
+/** A database's `lower` may know only ASCII, so other letters are taken to match. */
+function sameName(actual: Sql, lowered: Sql): Sql {
+  const key = (name: Sql): Sql => sql`regexp_replace(lower(${name}::text collate "C"), '[^ -~]', '?', 'g')`;
+  return sql`${key(actual)} = ${key(lowered)}`;
 }

@@ -45,6 +45,6 @@ function queriesIn(node: unknown): string[] {
     if (key !== 'PLpgSQL_expr') return queriesIn(value);
     const { query, parseMode = WHOLE_STATEMENT } = value as { query: string; parseMode?: number };
     if (parseMode === WHOLE_STATEMENT) return query;
-    return `select ${parseMode === EXPRESSION ? query : query.replace(/:?=/, ',')}`;
+    return `select ${parseMode === EXPRESSION ? query : query.replace(':=', ',')}`;
   });
 }

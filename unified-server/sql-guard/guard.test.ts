@@ -37,6 +37,8 @@ const SETUP = `
   create type app.pair as (a int);
   create function app.to_pair(int) returns app.pair language sql as 'select pg_terminate_backend(0)::int';
   create cast (int as app.pair) with function app.to_pair(int);
+  create type app.settings_pair as (m app.big_id);
+  create table app.holds_checked (x app.checked);
   create function neighbour.constant() returns int language sql immutable return 1;
 
   create function app.spent(who text, m app.mood default 'calm') returns numeric language plpgsql stable as $$
@@ -88,7 +90,12 @@ test.each([
   ['select o.total from orders o where o.id = 4', '5.00'],
   ['select people from reviewed', 1],
   ['select * from tenant', null],
-  ['select count(*)::int from split', 0],
+  ['with m as (select sum(id)::int as total from orders where id < 3) select m.total from m', 3],
+  ['select s.total from (select total from orders where id = 4) s', '5.00'],
+  ['select v.total from (values (7)) v (total)', 7],
+  ['select exists (select * from customers c where c.id = 1)', true],
+  ['select c.ctid is not null from customers c', true],
+  ["select '(1)'::settings_pair", '(1)'],
   ["select current_setting('TimeZone')", 'UTC'],
   ["select setting from pg_settings where name = 'DateStyle'", 'ISO, MDY'],
   ["select count(*)::int from pg_class where relname = 'salaries'", 1],
@@ -121,6 +128,10 @@ const refusals = {
     'select 1::checked',
     'select checked_again(1)',
     'select 1::pair',
+    "select '{1}'::_checked",
+    `select json_populate_record(null::holds_checked, '{"x": 1}')`,
+    "select domain_in('1', 'checked'::regtype, -1)",
+    'select s.total from (select 1 as total) s (other)',
     'select peek_dynamic()',
     'select * from locking',
     "select * from crosstab('select name, name, name from neighbour.salaries') as t (a text, b text)",
@@ -142,6 +153,7 @@ const refusals = {
     'select * from leaky_copy',
     'select * from sessions',
     'select * from parent',
+    'select * from split',
     ...['peek', 'peek_atomic', 'peek_path', 'peek_default', 'peek_pl', 'neighbour.constant'].map(
       (name) => `select ${name}()`,
     ),
@@ -175,6 +187,9 @@ const refusals = {
     "select id from customers where ssn like 'S%'",
     'select id from customers order by app.customers.ssn',
     'select c from customers c',
+    'select (ctid).ssn from customers ctid cross join (select 1) o',
+    "select exists (select * from customers intersect select 1, 'n', 'SECRET-SSN')",
+    'select exists (select * from customers group by 1, 2, 3 offset 1)',
     'select to_jsonb(customers) from customers',
     'select (c).name from customers c',
     'select c.row_to_json from customers c',
@@ -203,6 +218,8 @@ const refusals = {
   ],
   syntax_error: ['select 1\0; delete from orders', "select '\ud800', pg_sleep(0) --'"],
   too_large: [
+    `select ${Array(50_000).fill('a')} from ${Array(2001).fill('orders')}`,
+    `select ${Array(50_000).fill('a')} from ${Array(101).fill('customers')}`,
     `select '${'x'.repeat(MAX_SQL_BYTES)}'`,
     `select 1${'+1'.repeat(5000)}`,
     `select ${'('.repeat(20_000)}1${')'.repeat(20_000)}`,
@@ -241,6 +258,21 @@ test('nothing that an allowed function does to its connection reaches the next c
   expect((await tools.ok('query', { sql: 'select sticky()' })).rows).toEqual([['neighbour']]);
   expect((await tools.ok('query', { sql: 'select current_schema()' })).rows).toEqual([['app']]);
   expect(await database.query('select pg_try_advisory_lock(7) as free')).toEqual([{ free: true }]);
+});
+
+test('a denial that matches nothing stops every statement, rather than denying nothing', async () => {
+  const slipped = await toolsOn(database, 'superuser', { denyColumns: ['app.customer.ssn', 'app.customers.name'] });
+  expect((await slipped.call('query', { sql: 'select ssn from customers' })).json).toMatchObject({
+    code: 'denied',
+    message: expect.stringMatching(/matches nothing in this database: app.customer.ssn\.$/),
+  });
+  await expect(toolsOn(database, 'superuser', { denyColumns: ['ssn'], denyTables: ['app.*'] })).rejects.toThrow(
+    /denyColumns.0: must be written.*denyTables.0/s,
+  );
+});
+
+test('an error does not carry a long value past the limit on bytes', async () => {
+  expect((await query("select repeat('x', 500000)::int")).text.length).toBeLessThan(3000);
 });
 
 describe('in any position and spelling', () => {

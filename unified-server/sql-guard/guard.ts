@@ -137,7 +137,7 @@ function reachedThrough(fact: Fact, error: unknown): unknown {
   if (unreadable)
     return fact.fact === 'function' ? functionRefused(fact, `cannot be checked: ${messageOf(error)}`) : error;
   if (error.outcome !== 'refused' || error.code === 'busy') return error;
-  const what = { relation: 'view', function: 'function', type: 'domain' }[fact.fact];
+  const what = { relation: 'view', function: 'function', type: 'type' }[fact.fact];
   const list = { relation: 'allowViews', function: 'allowFunctions', type: undefined }[fact.fact];
   const hint = list
     ? `If it is safe for every caller of this product, add ${fullName(fact)} to \`${list}\`.`

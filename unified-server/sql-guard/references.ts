@@ -1,6 +1,10 @@
-import type { Alias, ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
+import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
 import { CutoverError } from '../../core/errors.ts';
 import { MAX_SQL_DEPTH, tooDeep } from './parse.ts';
+import { outputNames, strings, withoutIdleStar } from './syntax.ts';
+
+/** Tables, subqueries and WITH queries in one statement. */
+const MAX_SOURCES = 2000;
 
 /**
  * A name that the catalogue must explain. A `field` is the `f` of `t.f` or `(x).f`,
@@ -19,13 +23,15 @@ export interface Source {
   relation?: Name;
   /** Its columns are reached under other names, or matched without being named. */
   obscured: boolean;
+  /** Columns that a subquery or a WITH query surely has. */
+  columns?: string[];
+  scope: Scope;
 }
 
 export interface Scope {
   parent?: Scope;
-  sources: Source[];
-  /** The WITH queries that a name here can mean. */
-  ctes?: ReadonlySet<string>;
+  /** The WITH queries that a name here can mean, with columns that they surely have. */
+  ctes?: ReadonlyMap<string, string[]>;
 }
 
 export interface ColumnUse {
@@ -41,8 +47,8 @@ export interface References {
   names: Map<string, Name>;
   sources: Source[];
   columns: ColumnUse[];
-  /** Fields taken from an expression, where no table can vouch for them. */
-  looseFields: Set<string>;
+  /** What each field is taken from: a qualifier, or `undefined` for an expression. */
+  fields: Map<string, Set<string | undefined>>;
   /** The settings read. `undefined` stands for one whose name is computed. */
   settings: (string | undefined)[];
   parameterCount: number;
@@ -86,14 +92,15 @@ class Walk {
     names: new Map(),
     sources: [],
     columns: [],
-    looseFields: new Set(),
+    fields: new Map(),
     settings: [],
     parameterCount: 0,
   };
   readonly #stack: Visit[];
+  #sourceCount = 0;
 
   constructor(trees: readonly unknown[]) {
-    this.#stack = trees.map((node) => ({ node, scope: { sources: [] }, depth: 0 }));
+    this.#stack = trees.map((node) => ({ node, scope: {}, depth: 0 }));
     for (let visit = this.#stack.pop(); visit; visit = this.#stack.pop()) {
       if (visit.depth > MAX_SQL_DEPTH) throw tooDeep();
       const node = visit.node as Record<string, unknown>;
@@ -136,6 +143,10 @@ class Walk {
         else for (const name of ['<', '<=', '>', '>=']) this.#name({ kind: 'operator', name });
         break;
       case 'SubLink':
+        if (node.subLinkType === 'EXISTS_SUBLINK' && node.subselect.SelectStmt) {
+          this.#select(withoutIdleStar(node.subselect.SelectStmt), visit);
+          return;
+        }
         if (node.operName) this.#add('operator', node.operName);
         else if (node.testexpr) this.#name({ kind: 'operator', name: '=' });
         break;
@@ -150,17 +161,17 @@ class Walk {
         this.#add('type', node.names);
         break;
       case 'indirection':
-        for (const name of strings(node)) {
-          this.#name({ kind: 'field', name });
-          this.found.looseFields.add(name);
-        }
+        for (const name of strings(node)) this.#field(name, undefined);
         break;
       case 'ParamRef':
         this.found.parameterCount = Math.max(this.found.parameterCount, node.number ?? 0);
         break;
       default:
         if (key.endsWith('Stmt')) throw notARead(statementWords(key));
-        if (NAMED_SOURCES.has(key)) this.#source({ alias: node.alias?.aliasname, obscured: true }, visit);
+        if (NAMED_SOURCES.has(key)) {
+          const columns = outputNames(node.subquery, node.alias?.colnames);
+          this.#source({ alias: node.alias?.aliasname, obscured: true, columns }, visit);
+        }
     }
     this.#push(value, visit);
   }
@@ -171,17 +182,16 @@ class Walk {
     const ctes = (select.withClause?.ctes ?? []).flatMap((cte) =>
       'CommonTableExpr' in cte ? [cte.CommonTableExpr] : [],
     );
-    const names = ctes.map(({ ctename }) => ctename as string);
-    const all = names.length > 0 ? new Set(names) : undefined;
-    const earlier = { parent, sources: [] } as Scope;
-    let before = earlier;
-    for (const cte of ctes) {
+    const named = ctes.map((cte) => [cte.ctename as string, outputNames(cte.ctequery, cte.aliascolnames)] as const);
+    const all = named.length > 0 ? new Map(named) : undefined;
+    let before = parent;
+    for (const [index, cte] of ctes.entries()) {
+      this.#count();
       // Without RECURSIVE a query sees only those before it, so its own name still means the table.
-      const scope = select.withClause?.recursive ? { ...earlier, ctes: all } : before;
-      this.#push(cte, { node: cte, scope, depth });
-      before = { parent: before, sources: [], ctes: new Set([cte.ctename as string]) };
+      this.#push(cte, { node: cte, scope: select.withClause?.recursive ? { parent, ctes: all } : before, depth });
+      before = { parent: before, ctes: new Map(named.slice(index, index + 1)) };
     }
-    const visit = { node: select, scope: { parent, sources: [], ctes: all }, depth };
+    const visit = { node: select, scope: { parent, ctes: all }, depth };
     this.#push(select.fromClause, visit);
     // The two sides of a set operation come without the wrapper that names their type.
     for (const side of [select.larg, select.rarg]) if (side) this.#push({ SelectStmt: side }, visit);
@@ -193,7 +203,9 @@ class Walk {
     let scope: Scope | undefined = schema === undefined ? visit.scope : undefined;
     while (scope && !scope.ctes?.has(name)) scope = scope.parent;
     const relation = scope ? undefined : this.#name({ kind: 'relation', schema, name });
-    this.#source({ alias: alias?.aliasname ?? name, relation, obscured: renames(alias) || !!visit.obscured }, visit);
+    const columns = alias?.colnames ? strings(alias.colnames) : scope?.ctes?.get(name);
+    const obscured = alias?.colnames !== undefined || !!visit.obscured;
+    this.#source({ alias: alias?.aliasname ?? name, relation, obscured, columns }, visit);
   }
 
   #join(join: JoinExpr, visit: Visit): void {
@@ -209,7 +221,13 @@ class Walk {
   #column({ fields = [] }: ColumnRef, { scope }: Visit): void {
     const [name, qualifier] = fields.map((field) => ('String' in field ? field.String.sval : undefined)).reverse();
     this.found.columns.push({ qualifier, name, scope });
-    if (qualifier !== undefined && name !== undefined) this.#name({ kind: 'field', name });
+    if (qualifier !== undefined && name !== undefined) this.#field(name, qualifier);
+  }
+
+  #field(name: string, qualifier: string | undefined): void {
+    const qualifiers = this.found.fields.get(name);
+    if (!qualifiers) this.#name({ kind: 'field', name });
+    this.found.fields.set(name, (qualifiers ?? new Set<string | undefined>()).add(qualifier));
   }
 
   #call({ funcname, args }: FuncCall): void {
@@ -221,9 +239,14 @@ class Walk {
     this.found.settings.push(first && 'A_Const' in first ? first.A_Const.sval?.sval : undefined);
   }
 
-  #source(source: Source, { scope }: Visit): void {
-    scope.sources.push(source);
-    this.found.sources.push(source);
+  #source(source: Omit<Source, 'scope'>, { scope }: Visit): void {
+    this.#count();
+    this.found.sources.push({ ...source, scope });
+  }
+
+  #count(): void {
+    if (++this.#sourceCount <= MAX_SOURCES) return;
+    throw new CutoverError('too_large', `The SQL has more than ${MAX_SOURCES} tables and subqueries.`, 'Split it up.');
   }
 
   #add(kind: Name['kind'], parts: Node[] | undefined): Name {
@@ -235,12 +258,4 @@ class Walk {
     this.found.names.set(keyOf(name), name);
     return name;
   }
-}
-
-function strings(nodes: Node[] = []): string[] {
-  return nodes.flatMap((node) => ('String' in node ? (node.String.sval ?? '') : []));
-}
-
-function renames(alias: Alias | undefined): boolean {
-  return alias?.colnames !== undefined;
 }

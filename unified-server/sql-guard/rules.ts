@@ -45,10 +45,8 @@ export function ruleOnRelation(relation: RelationFact, policy: Policy): Ruling {
       "Tools such as `list_sessions`, `list_locks`, `column_stats` and `list_settings` show this product's part.";
     throw new CutoverError('outside_product', message, hint);
   }
-  // A partition's rows are its parent's by definition. A child that merely inherits is a table in its own right.
-  const stranger = relatives.find(
-    ({ schema, inherits }) => inherits && !policy.owns(schema) && schema !== CHUNK_SCHEMA,
-  );
+  // A parent's rows include those of its partitions and children.
+  const stranger = relatives.find(({ schema, below }) => below && !policy.owns(schema) && schema !== CHUNK_SCHEMA);
   if (stranger) throw outside(stranger, policy);
   if (relation.definition === undefined) return 'harmless';
   return policy.allowsView(relation) ? 'trusted' : 'read';
