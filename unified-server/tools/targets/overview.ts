@@ -1,0 +1,41 @@
+import { sql } from '../../postgres/sql.ts';
+import { relationKind, visible } from '../relations.ts';
+import { estimatedRows } from '../schema/partitions.ts';
+import { isTableOrView, isVisible, listed, relations } from '../schema/scope.ts';
+import { readTool } from '../tool.ts';
+
+const LARGEST = 5;
+
+export const databaseOverview = readTool({
+  name: 'database_overview',
+  description: "A first look: the Postgres version, the role, and the product's size, largest tables and limits.",
+  volatile: ['bytes', 'estimated_rows', 'largest', 'started_at'],
+  run: async (db) => {
+    // Measuring a table waits for its lock, so one that a migration holds is given its last known size.
+    const [facts] = await db.objects<object>(sql`
+      with stored as materialized (
+        select case when ${isVisible(db, sql`pg_partition_root(c.oid)`)} then pg_partition_root(c.oid) else c.oid end as oid,
+               ${estimatedRows} as tuples,
+               case when c.oid in (select relation from pg_locks
+                                   where mode = 'AccessExclusiveLock'
+                                     and database = (select oid from pg_database where datname = current_database()))
+                    then c.relpages * current_setting('block_size')::int8 else pg_total_relation_size(c.oid) end as bytes
+        from ${relations} where c.relkind in ('r', 'm') and ${visible(db)})
+      select current_database() as database, current_setting('server_version') as version,
+             pg_is_in_recovery() as standby, pg_postmaster_start_time() as started_at,
+             current_user as role, current_setting('is_superuser')::bool as superuser,
+             pg_encoding_to_char(d.encoding) as encoding, d.datcollate as collation, current_setting('TimeZone') as time_zone,
+             (select coalesce(json_object_agg(kind, count order by kind), '{}') from (
+                select ${relationKind} as kind, count(*) from ${relations} where ${isTableOrView} and ${listed(db)} group by 1) kinds) as counts,
+             (select coalesce(sum(bytes), 0)::int8 from stored) as bytes,
+             array(select json_build_object('schema', n.nspname, 'name', c.relname,
+                                            'bytes', sum(s.bytes)::text, 'estimated_rows', sum(s.tuples)::text)
+                   from ${relations} join stored s on s.oid = c.oid group by n.nspname, c.relname
+                   order by sum(s.bytes) desc nulls last, n.nspname, c.relname limit ${LARGEST}) as largest,
+             array(select extname from pg_extension order by 1) as extensions
+      from pg_database d where d.datname = current_database()`);
+    const { product, instance, schemas, limits } = db;
+    const { maxRows, maxBytes, timeoutMs } = limits;
+    return { product, instance, schemas, ...facts, limits: { maxRows, maxBytes, timeoutMs } };
+  },
+});
