@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { canonicalJson, isObject } from '../core/json.ts';
 import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import type { Loss } from './loss.ts';
 
 export interface Statement {
   sql: string;
@@ -24,6 +25,8 @@ export interface Format {
   statementOf(call: ToolCall): Statement | undefined;
   /** Decodes the JSON of an answer's first block. An answer that is no table is compared as it stands. */
   tableOf(json: unknown): Table | undefined;
+  /** Its ready-made waivers. A cell that suffers several goes through them in this order. */
+  losses?: readonly Loss[];
 }
 
 const columnsAndRows = z.object({

@@ -47,6 +47,8 @@ export interface Answer<Result = CallToolResult> {
   /** Set where the caller should get a JSON-RPC error instead, as from a server that we stand in for. */
   protocolError?: { code: number; message: string; data?: unknown };
   target?: TargetName;
+  /** Postgres's type of each column, by name, where the result's own format has no place for them. */
+  columnTypes?: ReadonlyMap<string, string>;
   route?: { mode: Mode; side: 'legacy' | 'unified' };
 }
 
