@@ -1,10 +1,17 @@
+import { join } from 'node:path';
 import { buildDigest } from '../core/build.ts';
 import { digestOf } from '../core/digest.ts';
+import { messageOf } from '../core/errors.ts';
 import { entryDigest } from '../legacy-shims/entry-digest.ts';
 import { Pairing } from '../legacy-shims/pairing.ts';
+import { presets } from '../legacy-shims/presets/index.ts';
 import { Routes } from '../legacy-shims/routes.ts';
 import { Shadow } from '../legacy-shims/shadow.ts';
 import { Shim } from '../legacy-shims/shim.ts';
+import { Bench } from '../parity/bench.ts';
+import type { Sides } from '../parity/trial.ts';
+import { followWaivers, type WaiverSource, waiversIn } from '../parity/waivers/file.ts';
+import { rulesDigest, type Waiver } from '../parity/waivers/waiver.ts';
 import type { Stamp } from '../streams/events.ts';
 import { addressOf } from '../unified-server/mcp/address.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
@@ -13,12 +20,22 @@ import { targetDigests } from '../unified-server/postgres/config.ts';
 import { type Config, legacyEntry } from './config.ts';
 import type { Runtime } from './runtime.ts';
 
+export function waiverSource(config: Config, name: string): WaiverSource {
+  const { losses } = presets[legacyEntry(config, name).preset];
+  return { path: join(config.baseDir, 'waivers.yaml'), shim: name, losses };
+}
+
 /** What evidence about a shim is gathered on. A change elsewhere in the configuration leaves it as it is. */
-export function stampOf(config: Config, name: string): Stamp {
+export function stampOf(
+  config: Config,
+  name: string,
+  waivers: readonly Waiver[] = waiversIn(waiverSource(config, name)),
+): Stamp {
   // Thresholds change what the evidence is worth, not what it shows.
   const { criteria: _, ...entry } = legacyEntry(config, name);
   const target = targetDigests(config)[`${entry.product}/${entry.instance}`];
-  return { shim: name, build: buildDigest(), configuration: digestOf({ entry: entryDigest(entry), target }) };
+  const configuration = digestOf({ entry: entryDigest(entry), target, rules: rulesDigest(waivers) });
+  return { shim: name, build: buildDigest(), configuration };
 }
 
 /** Nothing is started or connected until the first call. */
@@ -28,9 +45,30 @@ export function openPairing({ config, shutdown }: Runtime, name: string, builtIn
   return new Pairing({ name, entry, legacy, builtIn, argumentNames: config.argumentNames });
 }
 
+/** Compares and records for a configured shim, by its waivers as the file has them at each call. */
+export function openBench(
+  runtime: Runtime,
+  name: string,
+  sides: Sides,
+  waivers = followedWaivers(runtime, name),
+): Bench {
+  const { config, log, state, secrets } = runtime;
+  const { product, instance } = legacyEntry(config, name);
+  const stamp = (rules: readonly Waiver[]): Stamp => stampOf(config, name, rules);
+  return new Bench({ sides, waivers, record: { log, state, secrets, target: { product, instance }, stamp } });
+}
+
+function followedWaivers({ config, logger }: Runtime, name: string): () => readonly Waiver[] {
+  return followWaivers(waiverSource(config, name), (error) =>
+    logger.error({ shim: name }, `The waivers stay as they were. ${messageOf(error)}`),
+  );
+}
+
 export function openShim(runtime: Runtime, name: string, builtIn: ToolSource): Shim {
-  const { config, state, log, secrets, logger, shutdown } = runtime;
+  const { state, log, logger, shutdown } = runtime;
   const pairing = openPairing(runtime, name, builtIn);
-  const shadow = shutdown.own(new Shadow({ pairing, stamp: stampOf(config, name), log, secrets, logger }));
+  const waivers = followedWaivers(runtime, name);
+  const bench = async (): Promise<Bench> => openBench(runtime, name, await pairing.sides(), waivers);
+  const shadow = shutdown.own(new Shadow({ shim: name, openBench: bench, log, logger }));
   return new Shim(pairing, new Routes(state, log), shadow);
 }

@@ -7,6 +7,8 @@ export interface Difference {
   path: string;
   legacy: unknown;
   candidate: unknown;
+  /** In a table: the row on each side that has one, and the columns that differ. */
+  place?: { legacy?: number; candidate?: number; columns: number[] };
 }
 
 /** The same thing in legacy's first answer, in its second, and in the candidate's. */

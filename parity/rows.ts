@@ -13,6 +13,8 @@ import {
 import type { Table } from './format.ts';
 import type { Order } from './order.ts';
 
+const MAX_PARTNERS = 1000;
+
 /** A row, with its place in the answer. */
 interface Row {
   at: number;
@@ -36,7 +38,9 @@ export function* stableRowDifferences(tables: Three<Table>, order: Order): Itera
   const rows = mapThree(tables, rowsOf);
   const [count, countAgain, candidateCount] = mapThree(rows, ({ length }) => length);
   if (count === countAgain && count !== candidateCount) {
-    yield { reason: 'row_count', path: 'rows.length', legacy: count, candidate: candidateCount };
+    const [theirs, , ours] = mapThree(rows, (list) => textsOf(list, [...columns.keys()]));
+    const place = { legacy: surplusOf(theirs, ours)[0], candidate: surplusOf(ours, theirs)[0], columns: [] };
+    yield { reason: 'row_count', path: 'rows.length', legacy: count, candidate: candidateCount, place };
     return;
   }
 
@@ -93,13 +97,28 @@ function* lostRows(rows: Three<Row[]>, columns: number[], names: string[]): Iter
   const strangers = surplusOf(texts[2], texts[0]);
   for (const [nth, index] of lostFrom(texts).entries()) {
     const { at, cells } = rows[0][index] as Row;
-    const theirs = rows[2][strangers[nth] ?? -1]?.cells;
+    const partner = rows[2][nearest(cells, strangers, nth, rows[2])];
+    const theirs = partner?.cells;
     const changed = columns.filter((column) => !same(cells[column], theirs?.[column]));
     const [column] = changed;
+    const place = { legacy: at, candidate: partner?.at, columns: changed };
     yield theirs && column !== undefined && changed.length === 1
-      ? { reason: 'values', path: `rows[${at}].${names[column]}`, legacy: cells[column], candidate: theirs[column] }
-      : { reason: 'values', path: `rows[${at}]`, legacy: cells, candidate: theirs };
+      ? {
+          reason: 'values',
+          path: `rows[${at}].${names[column]}`,
+          legacy: cells[column],
+          candidate: theirs[column],
+          place,
+        }
+      : { reason: 'values', path: `rows[${at}]`, legacy: cells, candidate: theirs, place };
   }
+}
+
+/** The stranger that shares the most cells with a lost row: most likely that same row, changed. */
+function nearest(cells: unknown[], strangers: number[], nth: number, rows: Row[]): number {
+  const shared = (index: number): number => cells.filter((cell, at) => same(cell, rows[index]?.cells[at])).length;
+  const tried = [...strangers.slice(nth, nth + 1), ...strangers.slice(0, MAX_PARTNERS)];
+  return tried.reduce((best, index) => (shared(index) > shared(best) ? index : best), tried[0] ?? -1);
 }
 
 /** Follows each row that its steady columns identify, since one cell, or a part of one, may move while others stay. */
@@ -114,7 +133,8 @@ function* withinMovingRows(rows: Three<Row[]>, steady: number[], names: string[]
     if (versions.includes(undefined)) continue;
     for (const [column, name] of names.entries()) {
       const cells = mapThree(versions, (version) => version?.[column]);
-      yield* stableDifferences(cells, 'values', `rows[${at}].${name}`);
+      const place = { legacy: at, candidate: identified[2].get(identity)?.at, columns: [column] };
+      for (const found of stableDifferences(cells, 'values', `rows[${at}].${name}`)) yield { ...found, place };
     }
   }
 }
@@ -125,7 +145,11 @@ function* firstOutOfPlace(rows: Three<Row[]>, columns: number[]): Iterable<Diffe
   const index = same(first, second) ? first.findIndex((text, place) => text !== candidate[place]) : -1;
   const row = rows[0][index];
   const reason = sameBag(first, candidate) ? 'order' : 'values';
-  if (row) yield { reason, path: `rows[${row.at}]`, legacy: row.cells, candidate: rows[2][index]?.cells };
+  if (!row) return;
+  const ours = rows[2][index];
+  const changed = columns.filter((column) => !same(row.cells[column], ours?.cells[column]));
+  const place = { legacy: row.at, candidate: ours?.at, columns: changed };
+  yield { reason, path: `rows[${row.at}]`, legacy: row.cells, candidate: ours?.cells, place };
 }
 
 /** The rows that all three answers share must keep their order, whatever came and went between them. */

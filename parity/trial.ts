@@ -1,11 +1,15 @@
 import { digestOf } from '../core/digest.ts';
 import { cancelled } from '../core/errors.ts';
-import type { BodyOf, Reason, Stamp } from '../streams/events.ts';
-import type { Answer, Tool, ToolCall } from '../unified-server/mcp/tool-source.ts';
+import { isObject } from '../core/json.ts';
+import { type BodyOf, isDisputed, type Reason, type Stamp } from '../streams/events.ts';
+import { type Answer, firstText, type Tool, type ToolCall } from '../unified-server/mcp/tool-source.ts';
 import type { CallCheck, RecordedCall } from './call-check.ts';
 import type { Format } from './format.ts';
 import { callDigest, readsOnItsFace, shapeOf } from './shape.ts';
-import { compare, type Judgement } from './verdict.ts';
+import { type Answers, compare, isEvidence, type Judgement, type Rules } from './verdict.ts';
+import { covers, predicts } from './waivers/scope.ts';
+import { traitsOf } from './waivers/sql-traits.ts';
+import { expiresAt, type Waiver } from './waivers/waiver.ts';
 
 /** The two servers of a comparison. Like a tool source, none of these rejects. */
 export interface Sides {
@@ -36,7 +40,23 @@ export interface Trial extends Judgement {
   candidate?: Run;
   /** The code with which we turn the call away, where it was not run for that reason. */
   refusal?: string;
+  /** The guard's answer, where that is the refusal. */
+  guard?: Run;
+  /** Waivers that would have applied, had they not expired. */
+  expired?: string[];
+  /** What the answers were judged by. */
+  rules?: Rules;
 }
+
+export interface Waiving {
+  waivers: readonly Waiver[];
+  now: number;
+  /** The call as the log has it, which is how a waiver knows it. */
+  logged: ToolCall;
+}
+
+/** A trial's verdict under any waivers. */
+type Judge = (waivers: readonly Waiver[]) => Trial;
 
 export async function timed(ask: () => Promise<Answer>): Promise<Run> {
   const start = performance.now();
@@ -45,11 +65,51 @@ export async function timed(ask: () => Promise<Answer>): Promise<Run> {
 }
 
 /** Runs legacy, then the candidate, and legacy again where they differ. Only what is provably a read is sent. */
-export async function runTrial(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial> {
-  const trial = (await withoutRunning(subject, sides, signal)) ?? (await byRunning(subject, sides, signal));
+export async function runTrial(subject: Subject, sides: Sides, signal: AbortSignal, waiving?: Waiving): Promise<Trial> {
+  const covering = waiving ? coveringWaivers(subject.call, sides.format, waiving) : [];
+  const inForce = covering.filter((waiver) => waiving && expiresAt(waiver) > waiving.now);
+  const unrun = await withoutRunning(subject, sides, signal);
+  const judge = unrun ? () => unrun : await byRunning(subject, sides, signal, inForce);
   // A failure that our own stopping caused says nothing about either side.
   if (signal.aborted) throw cancelled();
-  return trial;
+
+  const trial = waiveWhole(judge(inForce), inForce);
+  if (!isDisputed(trial) || inForce.length === covering.length) return trial;
+  const expired = waiveWhole(judge(covering), covering).waivers?.filter((waiver) => !inForce.includes(waiver));
+  return { ...trial, expired: expired?.map(({ name }) => name) };
+}
+
+function coveringWaivers(call: ToolCall, format: Format, { waivers, logged }: Waiving): Waiver[] {
+  if (waivers.length === 0) return [];
+  const traits = traitsOf(format.statementOf(call)?.sql);
+  const facts = { tool: call.tool, call: callDigest(logged), shape: shapeOf(logged, format), traits };
+  return waivers.filter((waiver) => covers(waiver, facts));
+}
+
+function waiveWhole(trial: Trial, waivers: readonly Waiver[]): Trial {
+  if (!isDisputed(trial)) return trial;
+  const ending = {
+    reason: trial.reason,
+    kinds: trial.differences?.map(({ reason }) => reason) ?? [],
+    refusal: trial.refusal,
+    legacyError: errorTextOf(trial.legacy?.answer),
+    candidateError: errorTextOf((trial.candidate ?? trial.guard)?.answer),
+  };
+  const waiver = waivers.find((one) => predicts(one, ending));
+  return waiver ? { ...trial, verdict: 'waived', waivers: [waiver] } : trial;
+}
+
+/** A failure's message, wherever the server put it. Nothing for a success. */
+export function errorTextOf(answer: Answer | undefined): string | undefined {
+  if (!answer || answer.outcome === 'ok') return undefined;
+  const text = answer.protocolError?.message ?? firstText(answer.result) ?? '';
+  try {
+    const json: unknown = JSON.parse(text);
+    const message = isObject(json) && (json.message ?? json.error);
+    return typeof message === 'string' ? message : text;
+  } catch {
+    return text;
+  }
 }
 
 async function withoutRunning(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial | undefined> {
@@ -60,8 +120,9 @@ async function withoutRunning(subject: Subject, sides: Sides, signal: AbortSigna
   if (call.redacted && !problem) return { verdict: 'skipped', reason: 'redacted' };
   if (problem) return refused(subject, problem.code, call.redacted ? undefined : sql);
   if (!sides.offered.tools.get(call.tool)?.annotations?.readOnlyHint) return { verdict: 'skipped', reason: 'writes' };
-  const check = sql === undefined ? undefined : await sides.guard(sql, signal);
-  return check && check.outcome !== 'ok' ? refused(subject, check.code ?? 'internal', sql) : undefined;
+  const guard = sql === undefined ? undefined : await timed(() => sides.guard(sql, signal));
+  if (!guard || guard.answer.outcome === 'ok') return undefined;
+  return { ...refused(subject, guard.answer.code ?? 'internal', sql), guard };
 }
 
 /** We turn the call away, so legacy may not be asked. What it told the real caller decides whether that caller breaks. */
@@ -78,19 +139,22 @@ function refused({ answered }: Subject, refusal: string, sql: string | undefined
   return skipped(isFaulty ? 'unproven' : 'would_fail');
 }
 
-async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial> {
+async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal, inForce: Waiver[]): Promise<Judge> {
   const call = { tool: subject.call.tool, arguments: subject.call.arguments };
   const legacy = subject.legacy ?? (await timed(() => sides.legacy(call, signal)));
-  if (saidNothing(legacy.answer)) return { verdict: 'skipped', reason: 'legacy_unavailable', legacy };
+  if (saidNothing(legacy.answer)) return () => ({ verdict: 'skipped', reason: 'legacy_unavailable', legacy });
   const candidate = await timed(() => sides.candidate(call, signal));
 
   const { format, offered } = sides;
   const rules = { format, statement: format.statementOf(call), volatile: volatileOf(offered.tools.get(call.tool)) };
+  const judgeOf =
+    (answers: Answers): Judge =>
+    (waivers) => ({ ...compare(answers, { ...rules, waivers }), legacy, candidate, rules: { ...rules, waivers } });
   const answers = { legacy: legacy.answer, candidate: candidate.answer };
-  const judgement = compare(answers, rules);
-  if (judgement.verdict === 'match' || judgement.verdict === 'vacuous') return { ...judgement, legacy, candidate };
+  const first = judgeOf(answers)(inForce);
+  if (isEvidence(first) || first.verdict === 'vacuous') return () => first;
   const legacyAgain = await sides.legacy(call, signal);
-  return { ...(saidNothing(legacyAgain) ? judgement : compare({ ...answers, legacyAgain }, rules)), legacy, candidate };
+  return judgeOf(saidNothing(legacyAgain) ? answers : { ...answers, legacyAgain });
 }
 
 function saidNothing({ outcome, code }: Answer): boolean {
@@ -122,7 +186,7 @@ export function verdictEvent(call: ToolCall, trial: Trial, { stamp, source, form
     call: callDigest(call),
     shape: shapeOf(call, format),
     verdict: trial.verdict,
-    evidence: trial.verdict === 'match',
+    evidence: isEvidence(trial),
     reason: trial.reason,
     refusal: trial.refusal,
     differences: trial.differences?.map(({ path, legacy, candidate }) => ({
@@ -132,5 +196,12 @@ export function verdictEvent(call: ToolCall, trial: Trial, { stamp, source, form
     })),
     legacy: sideOf(trial.legacy),
     candidate: sideOf(trial.candidate),
+    waivers: trial.waivers?.map(citation),
+    expired: trial.expired,
   };
+}
+
+/** How an event names a waiver. */
+export function citation(waiver: Waiver): { name: string; expires: string } {
+  return { name: waiver.name, expires: new Date(expiresAt(waiver)).toISOString() };
 }

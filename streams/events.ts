@@ -44,6 +44,14 @@ export const reasons = [
 ] as const;
 export type Reason = (typeof reasons)[number];
 
+/** Whether the two sides answered a call differently, or we would refuse it though legacy may have taken it. */
+export function isDisputed({ verdict, reason }: { verdict: Verdict; reason?: Reason }): boolean {
+  return verdict === 'mismatch' || (verdict === 'skipped' && breakingReasons.some((breaking) => breaking === reason));
+}
+
+export const plantKinds = ['dropped_row', 'changed_value', 'swapped_cells', 'changed_order'] as const;
+export type PlantKind = (typeof plantKinds)[number];
+
 /** What a piece of evidence was gathered on. */
 const stamp = {
   shim: z.string(),
@@ -116,6 +124,17 @@ const verdict = z.object({
     .describe('Paths, and digests of what each side had there.'),
   legacy: side.optional(),
   candidate: side.optional(),
+  cause: z.string().optional().describe('The id of the group that a disputed call belongs to.'),
+  waivers: z
+    .array(z.object({ name: z.string(), expires: z.iso.datetime() }))
+    .optional()
+    .describe('The waivers that this verdict rests on.'),
+  expired: z.array(z.string()).optional().describe('Waivers that would have applied, had they not expired.'),
+  fromRecord: z.literal(true).optional().describe('An earlier verdict was waived as recorded. Nothing was run.'),
+  plants: z
+    .object({ planted: z.int(), survived: z.array(z.enum(plantKinds)) })
+    .optional()
+    .describe('Changes planted in our answer, and the kinds of those that passed as evidence.'),
 });
 
 const uncompared = z

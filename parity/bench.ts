@@ -1,0 +1,111 @@
+import type { Clock } from '../core/clock.ts';
+import { Secrets } from '../core/secrets.ts';
+import type { EventLog } from '../streams/event-log.ts';
+import { type BodyOf, isDisputed, type PlantKind, type Stamp } from '../streams/events.ts';
+import type { State } from '../streams/state.ts';
+import { type Excerpt, Excerpts, excerptOf } from './excerpts.ts';
+import { causeOf } from './mismatches.ts';
+import { type Plants, plant } from './plants.ts';
+import { runTrial, type Sides, type Subject, type Trial, verdictEvent } from './trial.ts';
+import type { Waiver } from './waivers/waiver.ts';
+
+/** Shadowing shares a thread with callers, so it plants in its first answers, then in few, and never in large ones. */
+export const SHADOW_PLANTS = { first: 20, thenOneIn: 20, maxCells: 20_000 };
+const MAX_SURVIVORS = 100;
+const UNSTAMPED: Stamp = { shim: '', build: '', configuration: '' };
+
+export interface Recording {
+  log: EventLog;
+  state: State;
+  secrets: Secrets;
+  target: { product: string; instance: string };
+  stamp(waivers: readonly Waiver[]): Stamp;
+}
+
+export interface BenchOptions {
+  sides: Sides;
+  /** Asked once for each call. */
+  waivers?: () => readonly Waiver[];
+  /** Without it nothing is stored, and events have an empty stamp. */
+  record?: Recording;
+  clock?: Clock;
+}
+
+export interface Tried {
+  trial: Trial;
+  event: BodyOf<'verdict'>;
+  /** Of a disputed call. */
+  excerpt?: Excerpt;
+}
+
+export interface PlantReport {
+  planted: number;
+  /** The first calls in whose answers a planted change passed as evidence. */
+  survivors: { tool: string; call: string; kinds: PlantKind[] }[];
+}
+
+/** The one path of a comparison, for shadowing and replay alike: run, judge, plant and record. */
+export class Bench {
+  readonly sides: Sides;
+  readonly #options: BenchOptions;
+  readonly #report: PlantReport = { planted: 0, survivors: [] };
+  #shadowed = { configuration: '', count: 0 };
+
+  constructor(options: BenchOptions) {
+    this.sides = options.sides;
+    this.#options = options;
+  }
+
+  async try(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
+    const { record, clock = Date.now } = this.#options;
+    const { format } = this.sides;
+    const waivers = this.#options.waivers?.() ?? [];
+    const secrets = record?.secrets ?? new Secrets();
+    const logged = record ? secrets.hideIn(subject.call) : subject.call;
+    const stamp = record?.stamp(waivers) ?? UNSTAMPED;
+
+    const { agreement, rules, ...trial } = await runTrial(subject, this.sides, signal, {
+      waivers,
+      now: clock(),
+      logged,
+    });
+    const event = verdictEvent(logged, trial, { stamp, source, format });
+    if (
+      agreement &&
+      rules &&
+      event.evidence &&
+      (source !== 'shadow' || this.#samples(agreement.candidate.table, stamp))
+    ) {
+      event.plants = plant(agreement, rules, Number.parseInt(event.call.slice(0, 8), 16));
+      this.#count(event, event.plants);
+    }
+
+    const excerpt = isDisputed(event) ? excerptOf(subject.call, trial, format, secrets) : undefined;
+    if (excerpt) {
+      event.cause = causeOf(event, excerpt);
+      const stored = record && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
+      if (stored) await new Excerpts(record.state, stamp.shim).keep(event.cause, event.call, stored);
+    }
+    await record?.log.append(event);
+    return { trial, event, excerpt };
+  }
+
+  finish(): PlantReport {
+    return structuredClone(this.#report);
+  }
+
+  #samples(table: { rows: unknown[]; columns: unknown[] } | undefined, { configuration }: Stamp): boolean {
+    if (table && table.rows.length * table.columns.length > SHADOW_PLANTS.maxCells) return false;
+    // New rules have proved nothing yet.
+    if (configuration !== this.#shadowed.configuration) this.#shadowed = { configuration, count: 0 };
+    const count = this.#shadowed.count++;
+    return count < SHADOW_PLANTS.first || count % SHADOW_PLANTS.thenOneIn === 0;
+  }
+
+  #count({ tool, call }: BodyOf<'verdict'>, { planted, survived }: Plants): void {
+    const { survivors } = this.#report;
+    this.#report.planted += planted;
+    if (survived.length > 0 && survivors.length < MAX_SURVIVORS && !survivors.some((known) => known.call === call))
+      survivors.push({ tool, call, kinds: survived });
+  }
+}

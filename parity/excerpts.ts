@@ -1,0 +1,138 @@
+import { stringifyJson } from '../core/json.ts';
+import type { Secrets } from '../core/secrets.ts';
+import type { Collection, State } from '../streams/state.ts';
+import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import type { Format, Table } from './format.ts';
+import { readingOf } from './reading.ts';
+import { errorTextOf, type Run, type Trial } from './trial.ts';
+import { type SqlTrait, traitsOf } from './waivers/sql-traits.ts';
+
+export const EXCERPT_LIMITS = { rows: 5, columns: 8, cellLength: 200, textLength: 2000, perCause: 20, causes: 200 };
+export const EXCERPT_LIFE_MS = 14 * 86_400_000;
+
+/** A small part of one side's answer. Cells are JSON texts, and a text that was cut ends in `…`. */
+export type SideExcerpt =
+  | { kind: 'error' | 'text'; text: string }
+  | {
+      kind: 'rows';
+      columns: string[];
+      rowCount: number;
+      /** `at` is the row's place in its answer, and `differing` holds places in `cells`. */
+      rows: { at: number; cells: string[]; differing: number[] }[];
+    };
+
+/** What a person needs to judge a disputed call. It holds values from answers, so it never goes into an event. */
+export interface Excerpt {
+  tool: string;
+  /** As JSON text. */
+  arguments: string;
+  /** Part of the arguments is hidden, so the call cannot be replayed. */
+  redacted: boolean;
+  traits: SqlTrait[];
+  differences: { path: string; columns?: string[]; legacy?: string; candidate?: string }[];
+  /** Unset where that side was not asked. */
+  legacy?: SideExcerpt;
+  candidate?: SideExcerpt;
+}
+
+export interface StoredExcerpt extends Excerpt {
+  product: string;
+  instance: string;
+  at: string;
+}
+
+export function excerptOf(call: ToolCall, trial: Trial, format: Format, secrets: Secrets): Excerpt {
+  const { rows: maxRows, columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
+  const cut = (text: string, length: number): string =>
+    text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+  // Hidden before it is cut, or the start of a secret could stay. The column's name may be what marks it as one.
+  const shown = (value: unknown, name = ''): string =>
+    cut(stringifyJson(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
+  const differences = trial.differences ?? [];
+  const located = differences.flatMap(({ place }) => place ?? []);
+
+  function rowsOf({ columns, rows }: Table, side: 'legacy' | 'candidate'): SideExcerpt {
+    const differs = (index: number): boolean => located.some((place) => place.columns.includes(index));
+    const kept = [...columns.keys()]
+      .sort((one, other) => Number(differs(other)) - Number(differs(one)))
+      .slice(0, maxColumns)
+      .sort((one, other) => one - other);
+    const places = new Set(located.flatMap((place) => place[side] ?? []));
+    return {
+      kind: 'rows',
+      columns: kept.map((index) => cut(columns[index] as string, cellLength)),
+      rowCount: rows.length,
+      rows: [...(places.size > 0 ? places : rows.keys())].slice(0, maxRows).flatMap((at) => {
+        const row = rows[at];
+        const marked = located.flatMap((place) => (place[side] === at ? place.columns : []));
+        const differing = kept.flatMap((index, position) => (marked.includes(index) ? position : []));
+        return row ? { at, cells: kept.map((index) => shown(row[index], columns[index])), differing } : [];
+      }),
+    };
+  }
+
+  function sideOf(run: Run | undefined, side: 'legacy' | 'candidate'): SideExcerpt | undefined {
+    if (!run) return undefined;
+    const table = readingOf(run.answer, format, [])?.table;
+    if (table) return rowsOf(table, side);
+    const error = errorTextOf(run.answer);
+    const text = error ?? stringifyJson(secrets.hideIn(run.answer.result));
+    return { kind: error === undefined ? 'text' : 'error', text: cut(secrets.hide(text), textLength) };
+  }
+
+  const logged = secrets.hideIn(call.arguments);
+  const names = (trial.legacy && readingOf(trial.legacy.answer, format, [])?.table?.columns) ?? [];
+  return {
+    tool: call.tool,
+    arguments: cut(stringifyJson(logged), textLength),
+    redacted: logged !== call.arguments,
+    traits: traitsOf(format.statementOf(call)?.sql),
+    differences: differences.map(({ path, place, legacy, candidate }) => {
+      const columns = place?.columns.map((index) => names[index] ?? '');
+      // A row is shown in `legacy` and `candidate`, where each of its cells is hidden by its own name.
+      const value = (given: unknown): string | undefined =>
+        given === undefined || (place && path.endsWith(']')) ? undefined : shown(given, columns?.[0]);
+      return { path, columns: columns?.slice(0, maxColumns), legacy: value(legacy), candidate: value(candidate) };
+    }),
+    legacy: sideOf(trial.legacy, 'legacy'),
+    candidate: sideOf(trial.candidate ?? trial.guard, 'candidate'),
+  };
+}
+
+/** One shim's excerpts, under `SHIM/CAUSE/CALL`. Each cause has its own share, so a common one crowds out no other. */
+export class Excerpts {
+  readonly #entries: Collection<StoredExcerpt>;
+  readonly #causes: Collection<number>;
+  readonly #shim: string;
+
+  constructor(state: State, shim: string) {
+    this.#entries = state.collection('excerpts');
+    this.#causes = state.collection('excerpt-counts');
+    this.#shim = shim;
+  }
+
+  get(cause: string, call: string): StoredExcerpt | undefined {
+    return this.#entries.get(`${this.#shim}/${cause}/${call}`);
+  }
+
+  list(): { cause: string; call: string; excerpt: StoredExcerpt }[] {
+    return this.#entries.list(`${this.#shim}/`).map(([key, excerpt]) => {
+      const [, cause = '', call = ''] = key.split('/');
+      return { cause, call, excerpt };
+    });
+  }
+
+  /** Keeps the excerpt if there is room. The first of a call stays, so that a repeated call costs no write. */
+  async keep(cause: string, call: string, excerpt: StoredExcerpt): Promise<void> {
+    if (this.get(cause, call)) return;
+    const key = `${this.#shim}/${cause}`;
+    const count = this.#entries.list(`${key}/`).length;
+    if (count >= EXCERPT_LIMITS.perCause) return;
+    if (count === 0 && this.#causes.list(`${this.#shim}/`).length >= EXCERPT_LIMITS.causes) return;
+    const options = { expiresAt: Date.parse(excerpt.at) + EXCERPT_LIFE_MS };
+    await Promise.all([
+      this.#entries.put(`${key}/${call}`, excerpt, options),
+      this.#causes.put(key, count + 1, options),
+    ]);
+  }
+}
