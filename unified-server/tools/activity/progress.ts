@@ -14,7 +14,7 @@ const running = sql`
   union all
   select pid, datid, relid, command, phase, heap_blks_total, 'blocks', heap_blks_scanned from pg_stat_progress_cluster
   union all
-  select pid, datid, relid, command, phase, nullif(bytes_total, 0), 'bytes', bytes_processed from pg_stat_progress_copy
+  select pid, datid, relid, command, 'copying', nullif(bytes_total, 0), 'bytes', bytes_processed from pg_stat_progress_copy
   union all
   select pid, datid, relid, command, phase, step.* from pg_stat_progress_create_index, lateral (
     select lockers_total, 'transactions', lockers_done where phase like 'waiting%'

@@ -1,8 +1,7 @@
-import pg from 'pg';
 import { z } from 'zod';
-import { CutoverError } from '../../../core/errors.ts';
 import type { Database } from '../../postgres/database.ts';
 import { identifier, type Sql, sql } from '../../postgres/sql.ts';
+import { INSUFFICIENT_PRIVILEGE, sqlStateOf } from '../../postgres/sql-state.ts';
 import { paging } from '../inputs.ts';
 import { readTool } from '../tool.ts';
 import { listing, pageSize } from './listing.ts';
@@ -16,7 +15,7 @@ const MAX_STATEMENTS = 5000;
 const BATCH = 250;
 const NOT_PRELOADED = '55000';
 const HOW_TO_GET =
-  'Add pg_stat_statements to shared_preload_libraries, restart Postgres, and run CREATE EXTENSION pg_stat_statements.';
+  'Statements are not being recorded. Add pg_stat_statements to shared_preload_libraries, restart Postgres, and run CREATE EXTENSION pg_stat_statements.';
 
 const COLUMNS = {
   query: 'text',
@@ -57,7 +56,7 @@ export const topQueries = readTool({
   run: async (db, { orderBy, ...page }, call) => {
     const { shared, ownRoles, theirRoles } = await call.tenancy();
     const entries = await entriesOf(db, ORDERS[orderBy], theirRoles);
-    if (!entries) return listing(db, COLUMNS, [], page).withNote(`Statements are not being recorded. ${HOW_TO_GET}`);
+    if (typeof entries === 'string') return listing(db, COLUMNS, [], page).withNote(entries);
 
     // A statement that may not be shown is left out whole: its figures are another's too.
     const shown: Entry[] = [];
@@ -76,12 +75,12 @@ export const topQueries = readTool({
   },
 });
 
-/** Unset where the extension is not there to be read. */
-async function entriesOf(db: Database, order: Sql, theirRoles: readonly string[]): Promise<Entry[] | undefined> {
+/** The entries, or how to get them where the extension cannot be read. */
+async function entriesOf(db: Database, order: Sql, theirRoles: readonly string[]): Promise<Entry[] | string> {
   const [extension] = await db.objects<{ schema: string }>(sql`
     select n.nspname as schema from pg_extension e join pg_namespace n on n.oid = e.extnamespace
     where e.extname = 'pg_stat_statements'`);
-  if (!extension) return undefined;
+  if (!extension) return HOW_TO_GET;
   try {
     // `queryid` is null where this role may not read the text.
     return await db.objects<Entry>(sql`
@@ -94,8 +93,9 @@ async function entriesOf(db: Database, order: Sql, theirRoles: readonly string[]
       where s.dbid = ${thisDatabase} and s.queryid is not null and r.rolname <> all(${theirRoles}::name[])
       order by ${order} desc, s.queryid, s.userid, s.calls limit ${MAX_STATEMENTS}`);
   } catch (error) {
-    const cause = error instanceof CutoverError ? error.cause : undefined;
-    if (cause instanceof pg.DatabaseError && cause.code === NOT_PRELOADED) return undefined;
+    if (sqlStateOf(error) === NOT_PRELOADED) return HOW_TO_GET;
+    if (sqlStateOf(error) === INSUFFICIENT_PRIVILEGE)
+      return 'This role may not read pg_stat_statements. Grant it USAGE on the schema of that extension, and SELECT on the view.';
     throw error;
   }
 }

@@ -1,7 +1,5 @@
-import pg from 'pg';
-import { CutoverError } from '../../../core/errors.ts';
-
-const INSUFFICIENT_PRIVILEGE = '42501';
+import { CutoverError, messageOf } from '../../../core/errors.ts';
+import { INSUFFICIENT_PRIVILEGE, sqlStateOf } from '../../postgres/sql-state.ts';
 
 export const OWNER_HINT =
   "The role in the product's `url` must own the table, or have MAINTAIN on it (Postgres 17 and later).";
@@ -11,8 +9,7 @@ export async function needing<Result>(hint: string, command: Promise<Result>): P
   try {
     return await command;
   } catch (error) {
-    const cause = error instanceof CutoverError ? error.cause : undefined;
-    if (!(cause instanceof pg.DatabaseError) || cause.code !== INSUFFICIENT_PRIVILEGE) throw error;
-    throw new CutoverError('sql_error', cause.message, hint, { cause });
+    if (sqlStateOf(error) !== INSUFFICIENT_PRIVILEGE) throw error;
+    throw new CutoverError('sql_error', messageOf(error), hint, { cause: error });
   }
 }
