@@ -9,6 +9,7 @@ import { startLegacyServer } from './demo/legacy-server.ts';
 import { stampOf } from './shims.ts';
 
 const OLD = 'the-old-static-token';
+const FORCE = ['--force', '--reason', 'a test'];
 const database = await createDatabase(`
   create schema app; create schema other;
   create table app.items as select n as id, 'item ' || n as name from generate_series(1, 1500) n;
@@ -60,7 +61,7 @@ describe('in front of an HTTP server', () => {
       expect(await client.callTool(call)).toEqual(await direct.callTool(call));
     }
 
-    await succeed('route', 'old', 'unified');
+    await succeed('route', 'old', 'unified', ...FORCE);
     expect((await client.call('query', call.arguments)).json.rows).toHaveLength(1499);
     const schemas = JSON.stringify((await client.listTools()).tools.map(({ inputSchema }) => inputSchema));
     expect(schemas).not.toMatch(/"produto"|"instance"/);
@@ -81,7 +82,7 @@ describe('in front of an HTTP server', () => {
     const ungranted = await connectClient(url, await token('--grant', 'blog/prod', '--endpoint', 'legacy/old'));
     const wide = await connectClient(url, await token('--grant', '*/*', '--endpoint', 'legacy/old'));
     for (const mode of ['legacy', 'shadow', 'unified']) {
-      await succeed('route', 'old', mode);
+      await succeed('route', 'old', mode, ...FORCE);
       expect((await ungranted.call('query', { sql: 'select 1' })).json.code).toBe('unknown_target');
       expect((await ungranted.listTools()).tools).toEqual([]);
       expect((await wide.call('query', { sql: 'select 1' })).json.rows).toEqual([[1]]);

@@ -1,12 +1,14 @@
 import { CallCheck } from '../parity/call-check.ts';
 import type { Sides } from '../parity/trial.ts';
-import type { CallContext, Tool, ToolSource } from '../unified-server/mcp/tool-source.ts';
+import type { Answer, CallContext, Tool, ToolCall, ToolSource } from '../unified-server/mcp/tool-source.ts';
 import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
 import type { LegacyConfig } from './config.ts';
 import { oldTokenPrincipal } from './old-token.ts';
 import { Pinned } from './pinned.ts';
 import { presets } from './presets/index.ts';
+import { mappedPreset } from './presets/mapped.ts';
 import type { Preset } from './presets/preset.ts';
+import { asToolAnswer, RESOURCE_READ, resourceReadTool } from './requests.ts';
 
 export interface PairingOptions {
   name: string;
@@ -28,25 +30,36 @@ export class Pairing {
   constructor({ name, entry, legacy, builtIn, argumentNames }: PairingOptions) {
     this.name = name;
     this.entry = entry;
-    this.preset = presets[entry.preset];
+    this.preset = entry.mapping ? mappedPreset(name, entry.mapping) : presets[entry.preset];
     this.legacy = legacy;
     this.#pinned = new Pinned(builtIn, entry, argumentNames);
-    this.unified = this.preset.present(this.#pinned);
+    this.unified = this.preset.present(this.#pinned, entry);
   }
 
   /** What the holder of the old token is offered in `unified`. No database is asked. */
-  offeredTools(): Promise<Tool[]> {
-    return this.unified.listTools(this.#context(new AbortController().signal));
+  async offeredTools(): Promise<Tool[]> {
+    const tools = await this.unified.listTools(this.#context(new AbortController().signal));
+    return this.preset.comparableResource ? [...tools, resourceReadTool] : tools;
   }
 
   async sides(): Promise<Sides> {
     return {
       format: this.preset,
       offered: new CallCheck(await this.offeredTools()),
-      legacy: (call, signal) => this.legacy.callTool(call, this.#context(signal)),
-      candidate: (call, signal) => this.unified.callTool(call, this.#context(signal)),
+      legacy: (call, signal) => this.#ask(this.legacy, call, signal),
+      candidate: (call, signal) => this.#ask(this.unified, call, signal),
       guard: (sql, signal) => this.#pinned.callTool({ tool: 'check_query', arguments: { sql } }, this.#context(signal)),
     };
+  }
+
+  async #ask(source: ToolSource, call: ToolCall, signal: AbortSignal): Promise<Answer> {
+    const { comparableResource } = this.preset;
+    const context = this.#context(signal);
+    if (call.tool !== RESOURCE_READ || !comparableResource || !source.request) return source.callTool(call, context);
+    return asToolAnswer(
+      await source.request({ method: call.tool, params: call.arguments }, context),
+      comparableResource,
+    );
   }
 
   /** Comparisons have the old token's rights under a name of their own, so they take no caller's place in a queue. */

@@ -33,7 +33,9 @@ export class Pinned implements ToolSource {
 
   async listTools(context: CallContext): Promise<Tool[]> {
     const isFree = (name: string): boolean => !this.#pins.has(name);
-    return (await this.#source.listTools(this.#narrow(context))).map((tool) => {
+    const isCallable = ({ _meta }: Tool): boolean =>
+      [undefined, ...context.principal.scopes].some((scope) => scope === _meta?.['cutover/scope']);
+    return (await this.#source.listTools(this.#narrow(context))).filter(isCallable).map((tool) => {
       const { properties = {}, required } = tool.inputSchema;
       const free = Object.fromEntries(Object.entries(properties).filter(([name]) => isFree(name)));
       return { ...tool, inputSchema: { ...tool.inputSchema, properties: free, required: required?.filter(isFree) } };

@@ -1,4 +1,3 @@
-import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError } from '../core/errors.ts';
 import { timed } from '../parity/trial.ts';
 import { isGranted } from '../unified-server/access/principal.ts';
@@ -12,13 +11,9 @@ import {
   type ToolSource,
 } from '../unified-server/mcp/tool-source.ts';
 import type { Pairing } from './pairing.ts';
-import type { Routes } from './routes.ts';
+import { asToolAnswer, notOffered, type OtherAnswer, RESOURCE_READ, RpcError } from './requests.ts';
+import type { Route, Routes } from './routes.ts';
 import type { Shadow } from './shadow.ts';
-
-type Route = NonNullable<Answer['route']>;
-type OtherAnswer = Answer<Record<string, unknown>>;
-
-const { MethodNotFound } = ProtocolErrorCode;
 
 /** A shim announces resources and prompts before it knows whether its server has any, so it must be able to list none. */
 const EMPTY_LISTINGS = new Map([
@@ -40,21 +35,28 @@ export class Shim implements ToolSource {
   }
 
   async listTools(context: CallContext): Promise<Tool[]> {
-    return this.#admits(context) ? this.#pairing[this.#route().side].listTools(context) : [];
+    return this.#admits(context) ? this.#pairing[this.#route(context).side].listTools(context) : [];
   }
 
   callTool(call: ToolCall, context: CallContext): Promise<Answer> {
-    return this.#send(context, async (source, { mode }) => {
+    return this.#send(context, async (source, route) => {
       const run = await timed(() => source.callTool(call, context));
-      if (mode === 'shadow' && !context.principal.harness) this.#shadow.follow(call, run);
+      // A tool of that name is not a resource, though the comparison would take it for one.
+      if (isShadowed(route, context) && call.tool !== RESOURCE_READ) this.#shadow.follow(call, run);
       return run.answer;
     });
   }
 
   request(request: OtherRequest, context: CallContext): Promise<OtherAnswer> {
-    return this.#send(context, async (source): Promise<OtherAnswer> => {
+    return this.#send(context, async (source, route): Promise<OtherAnswer> => {
+      const start = performance.now();
       const answer = (await source.request?.(request, context)) ?? notOffered(request);
-      const nothing = answer.protocolError?.code === MethodNotFound && EMPTY_LISTINGS.get(request.method);
+      const { comparableResource } = this.#pairing.preset;
+      if (comparableResource && request.method === RESOURCE_READ && isShadowed(route, context)) {
+        const run = { answer: asToolAnswer(answer, comparableResource), ms: performance.now() - start };
+        this.#shadow.follow({ tool: request.method, arguments: request.params }, run);
+      }
+      const nothing = answer.protocolError?.code === RpcError.methodNotFound && EMPTY_LISTINGS.get(request.method);
       return nothing ? { result: nothing, outcome: 'ok' } : answer;
     });
   }
@@ -63,15 +65,14 @@ export class Shim implements ToolSource {
     context: CallContext,
     ask: (source: ToolSource, route: Route) => Promise<Answer<Result>>,
   ): Promise<Answer<Result | Answer['result']>> {
-    const route = this.#route();
+    const route = this.#route(context);
     const { product, instance } = this.#pairing.entry;
     const answer = this.#admits(context) ? await ask(this.#pairing[route.side], route) : notGranted();
     return { ...answer, target: { product, instance }, route };
   }
 
-  #route(): Route {
-    const mode = this.#routes.modeOf(this.#pairing.name);
-    return { mode, side: mode === 'unified' ? 'unified' : 'legacy' };
+  #route(caller: CallContext): Route {
+    return this.#routes.routeOf(this.#pairing.name, caller);
   }
 
   #admits({ principal }: CallContext): boolean {
@@ -79,14 +80,11 @@ export class Shim implements ToolSource {
   }
 }
 
+function isShadowed({ mode, side }: Route, { principal }: CallContext): boolean {
+  return mode !== 'legacy' && side === 'legacy' && !principal.harness;
+}
+
 function notGranted(): Answer {
   const message = 'This token is not granted the product and instance that this path serves.';
   return failure(new CutoverError('unknown_target', message, 'Create a token with `--grant`.'));
-}
-
-function notOffered({ method }: OtherRequest): OtherAnswer {
-  return {
-    ...failure(new CutoverError('unknown_tool', `${method} is not offered here.`, 'Call a tool instead.')),
-    protocolError: { code: MethodNotFound, message: 'Method not found' },
-  };
 }

@@ -23,6 +23,8 @@ export interface Table {
 /** All that parity needs to know about a kind of server. */
 export interface Format {
   statementOf(call: ToolCall): Statement | undefined;
+  /** Set where an answer is spread over all its text blocks. Makes one JSON text of them, which stands for the first. */
+  joinBlocks?(texts: readonly string[]): string;
   /** Decodes the JSON of an answer's first block. An answer that is no table is compared as it stands. */
   tableOf(json: unknown): Table | undefined;
   /** Its ready-made waivers. A cell that suffers several goes through them in this order. */

@@ -1,5 +1,5 @@
 import { canonicalJson, isObject, nestsDeeperThan, parseJson } from '../core/json.ts';
-import { type Answer, firstText } from '../unified-server/mcp/tool-source.ts';
+import { type Answer, type CallToolResult, firstText, textResult } from '../unified-server/mcp/tool-source.ts';
 import type { Format, Table } from './format.ts';
 
 /** Deeper JSON is compared as text, since comparing recurses. */
@@ -17,8 +17,9 @@ export interface Reading {
 /** Nothing for a failure. Columns and keys named in `volatile` must still be there, but their values are blanked. */
 export function readingOf(answer: Answer, format: Format, volatile: readonly string[]): Reading | undefined {
   if (answer.outcome !== 'ok') return undefined;
-  const { content = [], structuredContent, isError: _, _meta, resultType: _type, ...others } = answer.result;
-  const text = firstText(answer.result);
+  const result = inOneBlock(answer.result, format);
+  const { content = [], structuredContent, isError: _, _meta, resultType: _type, ...others } = result;
+  const text = firstText(result);
   const json = text === undefined ? undefined : jsonIn(text);
   const repeatsText =
     json !== undefined && structuredContent && canonicalJson(structuredContent) === canonicalJson(json);
@@ -43,6 +44,16 @@ export function readingOf(answer: Answer, format: Format, volatile: readonly str
     frame: { columns: table.columns, truncated: table.truncated, table: blank(table.rest, volatile), result: outside },
     empty: rows.length === 0,
   };
+}
+
+/** Blocks that hold anything but their text stay apart, so that all of it is compared. */
+function inOneBlock(result: CallToolResult, { joinBlocks }: Format): CallToolResult {
+  if (!joinBlocks) return result;
+  const { content = [] } = result;
+  const texts = content.flatMap((block) =>
+    block.type === 'text' && Object.keys(block).length === 2 ? block.text : [],
+  );
+  return texts.length === content.length ? { ...result, ...textResult(joinBlocks(texts)) } : result;
 }
 
 function jsonIn(text: string): unknown {

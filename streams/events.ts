@@ -100,6 +100,10 @@ const mode = z.object({
   shim: z.string(),
   from: z.enum(modes),
   to: z.enum(modes),
+  canary: z
+    .object({ percent: z.number(), callers: z.array(z.string()) })
+    .optional()
+    .describe('In `canary`, who gets our answers: this share of callers, and those named.'),
   forced: z.object({ reason: z.string(), blocking: z.array(z.string()) }).optional(),
 });
 
@@ -119,7 +123,9 @@ const verdict = z.object({
   reason: z.enum(reasons).optional().describe('Why it is not a match.'),
   refusal: z.string().optional().describe('The error code with which we turn the call away, so that it was not run.'),
   differences: z
-    .array(z.object({ path: z.string(), legacy: z.string(), candidate: z.string() }))
+    .array(
+      z.object({ path: z.string(), reason: z.enum(reasons).optional(), legacy: z.string(), candidate: z.string() }),
+    )
     .optional()
     .describe('Paths, and digests of what each side had there.'),
   legacy: side.optional(),

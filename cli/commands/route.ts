@@ -1,20 +1,58 @@
+import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
-import { Routes, routeModes } from '../../legacy-shims/routes.ts';
+import type { Canary } from '../../legacy-shims/canary.ts';
+import { Routes } from '../../legacy-shims/routes.ts';
+import { type Mode, modes } from '../../streams/events.ts';
 import { legacyEntry } from '../config.ts';
 import type { Invocation, Report } from '../invocation.ts';
+import { parseOptions } from '../options.ts';
 import { openRuntime } from '../runtime.ts';
+import { printable } from '../table.ts';
+
+const PERCENT = 'must be a number from 0 to 100';
+
+const optionsSchema = z.object({
+  percent: z
+    .string()
+    .regex(/^\d+(\.\d+)?%?$/, PERCENT)
+    .transform(Number.parseFloat)
+    .pipe(z.number().max(100, PERCENT))
+    .optional(),
+  caller: z.array(z.string().min(1, 'must not be empty')).optional(),
+  force: z.boolean().default(false),
+  reason: z.string().trim().min(1, 'must not be empty').optional(),
+});
 
 export async function route(invocation: Invocation): Promise<Report> {
   const [shim = '', written] = invocation.args;
-  const to = routeModes.find((mode) => mode === written);
-  if (!to)
-    throw new CutoverError(
-      'invalid_arguments',
-      `"${written}" is not a mode.`,
-      `Choose one of: ${routeModes.join(', ')}.`,
-    );
+  const to = modes.find((mode) => mode === written);
+  if (!to) throw mistake(`"${written}" is not a mode.`, `Choose one of: ${modes.join(', ')}.`);
+  const options = parseOptions(optionsSchema, invocation.options);
+  const canary = canaryOf(to, options);
+  const { force, reason } = options;
+  if (force !== (reason !== undefined))
+    throw mistake('--force and --reason go together.', 'A forced move is recorded with its reason.');
+
   const { config, state, log } = await openRuntime(invocation);
   legacyEntry(config, shim);
-  const from = await new Routes(state, log).move(shim, to);
-  return { json: { shim, from, to }, text: from === to ? `${shim} is already in ${to}.` : `${shim}: ${from} → ${to}` };
+  const forced = reason === undefined ? undefined : { reason, blocking: [] };
+  const from = await new Routes(state, log).move(shim, to, forced, canary);
+  const moved = from === to ? `${shim} is already in ${to}` : `${shim}: ${from} → ${to}`;
+  return { json: { shim, from, to, canary }, text: canary ? `${moved}, now for ${describe(canary)}` : moved };
+}
+
+function canaryOf(to: Mode, { percent, caller }: z.infer<typeof optionsSchema>): Canary | undefined {
+  const given = percent !== undefined || caller !== undefined;
+  const hint = 'For example: `cutover route NAME canary --percent 10 --caller nightly-report`.';
+  if (to === 'canary' && !given) throw mistake('A canary needs --percent, --caller or both.', hint);
+  if (to !== 'canary' && given) throw mistake('--percent and --caller go only with canary.', hint);
+  return given ? { percent: percent ?? 0, callers: [...new Set(caller)].sort() } : undefined;
+}
+
+function describe({ percent, callers }: Canary): string {
+  return printable([...callers, `${percent}% of ${callers.length > 0 ? 'other ' : ''}callers`].join(', '));
+}
+
+function mistake(message: string, hint: string): CutoverError {
+  return new CutoverError('invalid_arguments', message, hint);
 }

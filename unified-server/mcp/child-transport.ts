@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
@@ -15,6 +15,18 @@ export interface Command {
   args?: readonly string[];
   env?: Readonly<Record<string, string>>;
   cwd?: string;
+}
+
+/** Ends a process group when we end, even by SIGKILL: our end of the pipe closes however we go. */
+function watchOver(group: number): ChildProcess {
+  const script = 'read -r _; kill -s KILL -- "-$0"';
+  const watchdog = spawn('/bin/sh', ['-c', script, String(group)], {
+    detached: true,
+    env: {},
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  // An image without a shell still serves. Its children then end by seeing their input close.
+  return watchdog.on('error', () => {});
 }
 
 /** Runs an MCP server as a child, in its own process group so that what a launcher such as `npx` starts ends with it. */
@@ -40,7 +52,11 @@ export class ChildTransport implements Transport {
     await once(child, 'spawn');
     this.#child = child;
     this.#ended = new Promise((resolve) => child.on('close', resolve)).then(() => this.onclose?.());
-    child.on('exit', () => this.#signal('SIGKILL'));
+    const watchdog = watchOver(child.pid as number);
+    child.on('exit', () => {
+      this.#signal('SIGKILL');
+      watchdog.kill('SIGKILL');
+    });
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.lastWords = (this.lastWords + text).slice(-KEPT_STDERR);
     });
