@@ -1,16 +1,17 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../core/build.ts';
 import { toCutoverError } from '../core/errors.ts';
-import { stringifyJson } from '../core/json.ts';
 import { hideByLook } from '../core/secrets.ts';
 import { Shutdown } from '../core/shutdown.ts';
 import type { Finish, Handler } from './action.ts';
 import type { Invocation, Terminal } from './invocation.ts';
+import { formatOf, prepareOutput, writeReport } from './report-output.ts';
 import { addDecommissionCommands } from './usage/decommission.ts';
 import { addIsolationCommand } from './usage/isolation.ts';
 import { addMigrationCommands } from './usage/migration.ts';
 import { addSavedCommands } from './usage/saved.ts';
 import { addServerCommands } from './usage/server.ts';
+import { addWaiverCommands } from './usage/waivers.ts';
 
 const HOLDS = 0;
 const DOES_NOT_HOLD = 1;
@@ -42,6 +43,7 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
   addSavedCommands(program, finish);
   addMigrationCommands(program, finish);
   addIsolationCommand(program, finish);
+  addWaiverCommands(program, finish);
   addDecommissionCommands(program, finish);
 
   try {
@@ -54,16 +56,19 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
 }
 
 async function execute(load: () => Promise<Handler>, invocation: Invocation): Promise<number> {
-  const { options, stdout, stderr, shutdown } = invocation;
+  const { stderr, shutdown } = invocation;
   try {
+    await prepareOutput(invocation);
     const report = await (await load())(invocation).finally(() => shutdown.close());
-    if (report) stdout.write(`${options.json ? stringifyJson(report.json, 2) : report.text}\n`);
+    if (report) await writeReport(report, invocation);
     return report?.holds === false ? DOES_NOT_HOLD : HOLDS;
   } catch (thrown) {
     const error = toCutoverError(thrown);
     const detail = error.code === 'internal' && thrown instanceof Error ? `${thrown.stack}\n` : '';
     stderr.write(
-      hideByLook(options.json ? `${JSON.stringify(error)}\n` : `${error.message}\n${error.hint}\n${detail}`),
+      hideByLook(
+        formatOf(invocation) === 'json' ? `${JSON.stringify(error)}\n` : `${error.message}\n${error.hint}\n${detail}`,
+      ),
     );
     return COULD_NOT_RUN;
   }

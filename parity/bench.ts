@@ -64,29 +64,23 @@ export class Bench {
     const logged = record ? secrets.hideIn(subject.call) : subject.call;
     const stamp = record?.stamp(waivers) ?? UNSTAMPED;
 
-    const { agreement, rules, ...trial } = await runTrial(subject, this.sides, signal, {
-      waivers,
-      now: clock(),
-      logged,
-    });
+    const trial = await runTrial(subject, this.sides, signal, { waivers, now: clock(), logged });
     const event = verdictEvent(logged, trial, { stamp, source, format });
-    if (
-      agreement &&
-      rules &&
-      event.evidence &&
-      (source !== 'shadow' || this.#samples(agreement.candidate.table, stamp))
-    ) {
+    const { agreement, rules } = trial;
+    if (agreement && rules && (source !== 'shadow' || this.#samples(agreement.candidate.table, stamp))) {
       event.plants = plant(agreement, rules, Number.parseInt(event.call.slice(0, 8), 16));
       this.#count(event, event.plants);
     }
 
     const excerpt = isDisputed(event) ? excerptOf(subject.call, trial, format, secrets) : undefined;
-    if (excerpt) {
-      event.cause = causeOf(event, excerpt);
-      const stored = record && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
-      if (stored) await new Excerpts(record.state, stamp.shim).keep(event.cause, event.call, stored);
+    if (excerpt) event.cause = causeOf(event, excerpt);
+    try {
+      const stored = record && excerpt && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
+      if (stored) await new Excerpts(record.state, stamp.shim).keep(event.cause as string, event.call, stored);
+    } finally {
+      // A mismatch must block, even if there is no room for its excerpt.
+      await record?.log.append(event);
     }
-    await record?.log.append(event);
     return { trial, event, excerpt };
   }
 

@@ -1,7 +1,7 @@
 import { stringifyJson } from '../core/json.ts';
 import type { Secrets } from '../core/secrets.ts';
 import type { Collection, State } from '../streams/state.ts';
-import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import type { RecordedCall } from './call-check.ts';
 import type { Format, Table } from './format.ts';
 import { readingOf } from './reading.ts';
 import { errorTextOf, type Run, type Trial } from './trial.ts';
@@ -41,7 +41,7 @@ export interface StoredExcerpt extends Excerpt {
   at: string;
 }
 
-export function excerptOf(call: ToolCall, trial: Trial, format: Format, secrets: Secrets): Excerpt {
+export function excerptOf(call: RecordedCall, trial: Trial, format: Format, secrets: Secrets): Excerpt {
   const { rows: maxRows, columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
   const cut = (text: string, length: number): string =>
     text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
@@ -85,7 +85,7 @@ export function excerptOf(call: ToolCall, trial: Trial, format: Format, secrets:
   return {
     tool: call.tool,
     arguments: cut(stringifyJson(logged), textLength),
-    redacted: logged !== call.arguments,
+    redacted: call.redacted ?? logged !== call.arguments,
     traits: traitsOf(format.statementOf(call)?.sql),
     differences: differences.map(({ path, place, legacy, candidate }) => {
       const columns = place?.columns.map((index) => names[index] ?? '');

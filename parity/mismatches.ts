@@ -5,6 +5,9 @@ import type { Excerpt } from './excerpts.ts';
 
 const ID_LENGTH = 8;
 
+/** The parts of an error's message that come from the call. */
+export const VARYING_WORDS = /"[^"]*"|'[^']*'|\d+/g;
+
 /** A disputed call: its verdict, and its excerpt if one is kept. */
 export interface Mismatch {
   event: BodyOf<'verdict'>;
@@ -30,7 +33,7 @@ export function causeOf(event: BodyOf<'verdict'>, excerpt?: Excerpt): string {
   const failed = event.refusal
     ? undefined
     : [excerpt?.legacy, excerpt?.candidate].find((side) => side?.kind === 'error');
-  const wording = failed?.kind === 'error' ? failed.text.replace(/"[^"]*"|'[^']*'|\d+/g, '_') : undefined;
+  const wording = failed?.kind === 'error' ? failed.text.replace(VARYING_WORDS, '_') : undefined;
   return digestOf([event.tool, event.reason, whereOf(event), wording]).slice(0, ID_LENGTH);
 }
 

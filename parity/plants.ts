@@ -34,7 +34,7 @@ function* changesTo(agreement: Agreement, rules: Rules, seed: number): Iterable<
   const { volatile = [], waivers = [], format } = rules;
   const { table } = candidate;
   if (!table || !legacy.table) {
-    const frame = changedValue(candidate.frame, 'last', volatile);
+    const frame = changedValue(candidate.frame, 'last', [...volatile, 'type']);
     if (frame !== undefined) yield ['changed_value', { ...candidate, frame }];
     return;
   }

@@ -9,7 +9,7 @@ import { callDigest, readsOnItsFace, shapeOf } from './shape.ts';
 import { type Answers, compare, isEvidence, type Judgement, type Rules } from './verdict.ts';
 import { covers, predicts } from './waivers/scope.ts';
 import { traitsOf } from './waivers/sql-traits.ts';
-import { expiresAt, type Waiver } from './waivers/waiver.ts';
+import { citation, inForce, type Waiver } from './waivers/waiver.ts';
 
 /** The two servers of a comparison. Like a tool source, none of these rejects. */
 export interface Sides {
@@ -67,15 +67,15 @@ export async function timed(ask: () => Promise<Answer>): Promise<Run> {
 /** Runs legacy, then the candidate, and legacy again where they differ. Only what is provably a read is sent. */
 export async function runTrial(subject: Subject, sides: Sides, signal: AbortSignal, waiving?: Waiving): Promise<Trial> {
   const covering = waiving ? coveringWaivers(subject.call, sides.format, waiving) : [];
-  const inForce = covering.filter((waiver) => waiving && expiresAt(waiver) > waiving.now);
+  const valid = waiving ? inForce(covering, waiving.now) : [];
   const unrun = await withoutRunning(subject, sides, signal);
-  const judge = unrun ? () => unrun : await byRunning(subject, sides, signal, inForce);
+  const judge = unrun ? () => unrun : await byRunning(subject, sides, signal, valid);
   // A failure that our own stopping caused says nothing about either side.
   if (signal.aborted) throw cancelled();
 
-  const trial = waiveWhole(judge(inForce), inForce);
-  if (!isDisputed(trial) || inForce.length === covering.length) return trial;
-  const expired = waiveWhole(judge(covering), covering).waivers?.filter((waiver) => !inForce.includes(waiver));
+  const trial = waiveWhole(judge(valid), valid);
+  if (!isDisputed(trial) || valid.length === covering.length) return trial;
+  const expired = waiveWhole(judge(covering), covering).waivers?.filter((waiver) => !valid.includes(waiver));
   return { ...trial, expired: expired?.map(({ name }) => name) };
 }
 
@@ -139,7 +139,7 @@ function refused({ answered }: Subject, refusal: string, sql: string | undefined
   return skipped(isFaulty ? 'unproven' : 'would_fail');
 }
 
-async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal, inForce: Waiver[]): Promise<Judge> {
+async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal, valid: Waiver[]): Promise<Judge> {
   const call = { tool: subject.call.tool, arguments: subject.call.arguments };
   const legacy = subject.legacy ?? (await timed(() => sides.legacy(call, signal)));
   if (saidNothing(legacy.answer)) return () => ({ verdict: 'skipped', reason: 'legacy_unavailable', legacy });
@@ -151,7 +151,7 @@ async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal, in
     (answers: Answers): Judge =>
     (waivers) => ({ ...compare(answers, { ...rules, waivers }), legacy, candidate, rules: { ...rules, waivers } });
   const answers = { legacy: legacy.answer, candidate: candidate.answer };
-  const first = judgeOf(answers)(inForce);
+  const first = judgeOf(answers)(valid);
   if (isEvidence(first) || first.verdict === 'vacuous') return () => first;
   const legacyAgain = await sides.legacy(call, signal);
   return judgeOf(saidNothing(legacyAgain) ? answers : { ...answers, legacyAgain });
@@ -189,8 +189,9 @@ export function verdictEvent(call: ToolCall, trial: Trial, { stamp, source, form
     evidence: isEvidence(trial),
     reason: trial.reason,
     refusal: trial.refusal,
-    differences: trial.differences?.map(({ path, legacy, candidate }) => ({
+    differences: trial.differences?.map(({ path, reason, legacy, candidate }) => ({
       path,
+      reason,
       legacy: digest(legacy),
       candidate: digest(candidate),
     })),
@@ -199,9 +200,4 @@ export function verdictEvent(call: ToolCall, trial: Trial, { stamp, source, form
     waivers: trial.waivers?.map(citation),
     expired: trial.expired,
   };
-}
-
-/** How an event names a waiver. */
-export function citation(waiver: Waiver): { name: string; expires: string } {
-  return { name: waiver.name, expires: new Date(expiresAt(waiver)).toISOString() };
 }

@@ -35,7 +35,7 @@ export function predicts({ legacy, candidate, difference }: Waiver, ending: Endi
   if (!candidate) return false;
   if (typeof candidate === 'object' && 'refusal' in candidate)
     return candidate.refusal === refusal && (!legacy || reason === 'candidate_failed');
-  if (difference) return reason === difference && kinds.every((kind) => kind === difference);
+  if (difference) return [reason, ...kinds].every((kind) => difference.some((allowed) => allowed === kind));
   const [failing, expected, text] =
     legacy === 'rows' ? ['candidate_failed', candidate, candidateError] : ['legacy_failed', legacy, legacyError];
   return reason === failing && (typeof expected !== 'object' || Boolean(text?.includes(expected.error)));

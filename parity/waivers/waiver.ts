@@ -7,8 +7,12 @@ import { sqlTraits } from './sql-traits.ts';
 export const MAX_WAIVERS = 1000;
 export const differenceKinds = ['values', 'order', 'row_count', 'format'] as const;
 
-const words = z.string().trim().min(1, 'must not be empty');
-const oneOrMore = (item: z.ZodString) => z.union([item, z.array(item).min(1)]).transform((given) => [given].flat());
+export const words = z
+  .string({ error: ({ input }) => (input === undefined ? 'is required' : undefined) })
+  .trim()
+  .min(1, 'must not be empty');
+const oneOrMore = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((given: z.input<Item> | z.input<Item>[]) => [given].flat(), z.array(item).min(1));
 
 export const timeZone = z.string().refine((zone) => {
   try {
@@ -47,7 +51,7 @@ const fields = z.strictObject({
   calls: calls.default({}),
   legacy: z.union(sides, 'must be rows, error or {error: TEXT}').optional(),
   candidate: z.union([...sides, refusal], 'must be rows, error, {error: TEXT} or {refusal: CODE}').optional(),
-  difference: z.enum(differenceKinds).optional(),
+  difference: oneOrMore(z.enum(differenceKinds)).optional(),
   cells: cells.optional(),
 });
 
@@ -79,6 +83,15 @@ function flawOf({ calls, legacy, candidate, difference, cells }: Waiver): string
 /** A date without a time means the start of that day, in UTC. */
 export function expiresAt({ expires }: Pick<Waiver, 'expires'>): number {
   return Date.parse(expires);
+}
+
+export function inForce(waivers: readonly Waiver[], now: number): Waiver[] {
+  return waivers.filter((waiver) => expiresAt(waiver) > now);
+}
+
+/** How an event names a waiver. */
+export function citation(waiver: Waiver): { name: string; expires: string } {
+  return { name: waiver.name, expires: new Date(expiresAt(waiver)).toISOString() };
 }
 
 /** Of what the waivers do. Renewing one, or handing it to another owner, leaves it as it is. */
