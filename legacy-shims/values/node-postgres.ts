@@ -2,7 +2,15 @@ import type { Loss } from '../../parity/loss.ts';
 import { type Driver, leafLoss } from './driver.ts';
 import { instantOf, isoText, secondsText, splitIso } from './instants.ts';
 import { eachLeaf, floatOf, JSON_TYPES, NOT_FINITE, numberOf, roundedNumbers } from './numbers.ts';
-import { bytesOf, type Convert, converterOf, fromText, intervalOf, memberType } from './postgres-text.ts';
+import {
+  bytesOf,
+  type Convert,
+  converterOf,
+  coordinatesOf,
+  fromText,
+  intervalOf,
+  memberType,
+} from './postgres-text.ts';
 
 const DATES = ['date', 'timestamp', 'timestamptz'];
 const FLOATS = ['float4', 'float8', 'point', 'circle'];
@@ -26,7 +34,7 @@ function interval(text: string): unknown {
 }
 
 function figure(text: string): unknown {
-  const [x, y, radius] = (text.match(/[^<(,)>]+/g) ?? []).map((part) => floatOf(numberOf(part)));
+  const [x, y, radius] = coordinatesOf(text).map((part) => floatOf(numberOf(part)));
   return { x, y, radius };
 }
 

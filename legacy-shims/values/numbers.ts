@@ -23,10 +23,9 @@ export function eachLeaf(value: unknown, change: (leaf: unknown) => unknown): un
 
 /** The loss of a server that reads the numbers in columns of these types into doubles. */
 export function roundedNumbers(types: readonly string[], reason: string): Loss {
-  const rounded = (leaf: unknown): unknown => {
-    if (!(leaf instanceof ExactNumber)) return leaf;
-    return Number.isFinite(Number(leaf.text)) ? Number(leaf.text) : null;
-  };
+  // Through text, so that the prediction has the form in which legacy's cell is decoded.
+  const rounded = (leaf: unknown): unknown =>
+    leaf instanceof ExactNumber ? parseJson(JSON.stringify(Number(leaf.text))) : leaf;
   return {
     name: 'rounded-number',
     reason,

@@ -3,8 +3,8 @@ import { byText } from '../../core/names.ts';
 import type { Loss } from '../../parity/loss.ts';
 import { type Driver, leafLoss } from './driver.ts';
 import { isoText, offsetAt, secondsText, splitIso } from './instants.ts';
-import { floatOf, JSON_TYPES, NOT_FINITE, roundedNumbers } from './numbers.ts';
-import { bytesOf, type Convert, converterOf, fromText, intervalOf } from './postgres-text.ts';
+import { floatOf, JSON_TYPES, NOT_FINITE, numberOf, roundedNumbers } from './numbers.ts';
+import { bytesOf, type Convert, converterOf, coordinatesOf, fromText, intervalOf } from './postgres-text.ts';
 
 const base64 = (bytes: Buffer): string => bytes.toString('base64');
 const instant = (text: string): string => isoText(text, 0);
@@ -43,6 +43,16 @@ function range(bound: (text: string) => unknown): (text: string) => unknown {
   };
 }
 
+function circle(text: string): unknown {
+  const [X, Y, R] = coordinatesOf(text).map(numberOf);
+  return { P: { X, Y }, R, Valid: true };
+}
+
+function box(text: string): unknown {
+  const numbers = coordinatesOf(text).map(numberOf);
+  return { P: [0, 2].map((at) => ({ X: numbers[at], Y: numbers[at + 1] })), Valid: true };
+}
+
 /** Go writes the keys of a map in order. */
 function sortedKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortedKeys);
@@ -69,6 +79,8 @@ const FROM_TEXT: Record<string, (text: string) => unknown> = {
   macaddr8: hardwareAddress,
   inet: (text) => (text.includes('/') ? text : `${text}/${text.includes(':') ? 128 : 32}`),
   char: (text) => (text.length > 1 ? Number.parseInt(text.slice(1), 8) : (text.codePointAt(0) ?? 0)),
+  circle,
+  box,
   bit: bits,
   varbit: bits,
   int4range: range(decimal),

@@ -40,6 +40,11 @@ function arrayText(value: unknown): string {
   return /^(null)?$|[{},"\\ \t\n\r\v\f]/i.test(text) ? `"${text.replace(/["\\]/g, '\\$&')}"` : text;
 }
 
+/** The numbers of a point, a circle or a box, in the order that Postgres writes them. */
+export function coordinatesOf(text: string): string[] {
+  return text.match(/[^<(,)>]+/g) ?? [];
+}
+
 export function bytesOf(hex: string): Buffer {
   return Buffer.from(hex.slice('\\x'.length), 'hex');
 }

@@ -1,0 +1,25 @@
+import { createRequire } from 'node:module';
+import { expect, vi } from 'vitest';
+import { connectClient, workspace } from './cutover.ts';
+
+export const OLD_TOKEN = 'the-old-static-token';
+
+/** The real `server-postgres`, as a legacy entry. */
+export function serverPostgresEntry(databaseUrl: string, TZ = 'UTC') {
+  const script = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-postgres/dist/index.js');
+  return { preset: 'server-postgres', command: process.execPath, args: [script, databaseUrl], env: { TZ } };
+}
+
+/** Serves the shim `old` in front of the product `shop`, with a client that holds the old token. */
+export async function serveShim(entry: object, shop: object) {
+  const space = workspace({ products: { shop }, legacy: { old: { ...entry, token: OLD_TOKEN, product: 'shop' } } });
+  const url = `${(await space.serve()).url}/legacy/old/mcp`;
+  const route = (...words: string[]) => space.succeed('route', 'old', ...words, '--force', '--reason', 'a test');
+  const verdicts = (count: number) =>
+    vi.waitFor(async () => {
+      const events = await space.events('verdict');
+      expect(events).toHaveLength(count);
+      return events;
+    }, 20_000);
+  return { ...space, url, route, verdicts, client: await connectClient(url, OLD_TOKEN) };
+}
