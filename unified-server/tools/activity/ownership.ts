@@ -1,6 +1,7 @@
 import type { Database } from '../../postgres/database.ts';
 import { ofExtension } from '../../postgres/neighbours.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { joinNotes } from '../notes.ts';
 import type { Call } from '../tool.ts';
 
 export const thisDatabase = sql`(select oid from pg_database where datname = current_database())`;
@@ -37,7 +38,7 @@ export async function sessionsNote(db: Database, call: Call): Promise<string | u
       "This database is shared, so a session counts only where its role or its locks show it to be this product's.",
     await partialViewNote(db),
   ];
-  return notes.filter(Boolean).join(' ') || undefined;
+  return joinNotes(notes);
 }
 
 export async function partialViewNote(db: Database): Promise<string | undefined> {

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import type { Database } from '../../postgres/database.ts';
 import { identifier, type Sql, sql } from '../../postgres/sql.ts';
 import { INSUFFICIENT_PRIVILEGE, sqlStateOf } from '../../postgres/sql-state.ts';
+import { findExtension } from '../extensions.ts';
 import { paging } from '../inputs.ts';
+import { joinNotes } from '../notes.ts';
 import { readTool } from '../tool.ts';
 import { listing, pageSize } from './listing.ts';
 import { partialViewNote, thisDatabase } from './ownership.ts';
@@ -71,15 +73,13 @@ export const topQueries = readTool({
         "This database is shared, so a statement shows only where its role or its tables show it to be this product's.",
       await partialViewNote(db),
     ];
-    return listing(db, COLUMNS, shown.slice(page.offset), page).withNote(notes.filter(Boolean).join(' ') || undefined);
+    return listing(db, COLUMNS, shown.slice(page.offset), page).withNote(joinNotes(notes));
   },
 });
 
 /** The entries, or how to get them where the extension cannot be read. */
 async function entriesOf(db: Database, order: Sql, theirRoles: readonly string[]): Promise<Entry[] | string> {
-  const [extension] = await db.objects<{ schema: string }>(sql`
-    select n.nspname as schema from pg_extension e join pg_namespace n on n.oid = e.extnamespace
-    where e.extname = 'pg_stat_statements'`);
+  const extension = await findExtension(db, 'pg_stat_statements');
   if (!extension) return HOW_TO_GET;
   try {
     // `queryid` is null where this role may not read the text.

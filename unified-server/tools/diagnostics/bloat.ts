@@ -1,7 +1,7 @@
-import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { byTable } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
-import { percent, scopeInput, storageOption, tableMembers } from './scope.ts';
+import { percent, storageOption, tableMembers } from './scope.ts';
 
 const block = sql`current_setting('block_size')::int8`;
 
@@ -10,7 +10,7 @@ const block = sql`current_setting('block_size')::int8`;
  * A page has a 24-byte header, and a B-tree page 16 bytes more. An item takes a 4-byte pointer, a header of 23 bytes
  * and a null bitmap (8 bytes in an index), and its data; the last two are each padded to 8.
  */
-function bloat(db: Database, members: Sql): Sql {
+function bloat(members: Sql): Sql {
   return sql`
     with members as materialized (select * from ${members} t),
     widths as materialized (
@@ -24,7 +24,9 @@ function bloat(db: Database, members: Sql): Sql {
       from members t join pg_attribute a on a.attrelid = t.member and a.attnum > 0 and not a.attisdropped
       union all
       -- An expression has its statistics under the index, and a plain column under the table.
-      select t.schema, t.name, coalesce(case when t.member <> t.root then pg_partition_root(i.indexrelid)::oid end, i.indexrelid),
+      select t.schema, t.name, coalesce(case when t.member <> t.root then (
+               select top.indexrelid from pg_partition_ancestors(i.indexrelid) above (oid)
+               join pg_index top on top.indexrelid = above.oid and top.indrelid = t.root) end, i.indexrelid),
              i.indexrelid, case k.attnum when 0 then i.indexrelid else t.member end,
              coalesce(nullif(k.attnum, 0), k.position)::int2
       from members t join pg_index i on i.indrelid = t.member and i.indisvalid,
@@ -47,8 +49,7 @@ function bloat(db: Database, members: Sql): Sql {
       select p.schema, p.name, x.relname as index, x.relnamespace::regnamespace as index_schema,
              sum(p.used) * ${block} as bytes,
              sum(greatest(p.used - p.needed, 0)) filter (where p.needed is not null)::int8 * ${block} as wasted
-      from pages p left join pg_class x on x.oid = p.index left join pg_namespace n on n.oid = x.relnamespace
-      where p.index is null or n.nspname = any(${db.schemas}::name[]) group by 1, 2, 3, 4)
+      from pages p left join pg_class x on x.oid = p.index group by 1, 2, 3, 4)
     select schema, name as table, index, bytes::int8, wasted as wasted_bytes,
            ${percent(sql`wasted`, sql`bytes`)} as wasted_percent,
            case when wasted < greatest(0.3 * bytes, 1024 * 1024) or wasted is null then null
@@ -60,16 +61,16 @@ function bloat(db: Database, members: Sql): Sql {
 export const estimateBloat = readTool({
   name: 'estimate_bloat',
   description: 'Wasted space in tables and B-tree indexes, estimated from statistics, worst first.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['bytes', 'wasted_bytes', 'wasted_percent', 'fix'],
   run: async (db, input) => {
-    const figures = bloat(db, await tableMembers(db, input));
+    const figures = bloat(await tableMembers(db, input));
     const rows = await db.page(
       sql`${figures} order by wasted desc nulls last, 1, 2, 3 nulls first, index_schema`,
       input,
     );
     return rows.withNote(
-      'As of the last ANALYZE; null where there was none, or this role cannot read a column. VACUUM FULL blocks reads and writes while it runs.',
+      'As of the last ANALYZE; null where there was none, or this role cannot read a column or every row. VACUUM FULL blocks reads and writes while it runs.',
     );
   },
 });

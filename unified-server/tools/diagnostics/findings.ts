@@ -1,6 +1,7 @@
 import type { Database, Page } from '../../postgres/database.ts';
 import type { Rows } from '../../postgres/rows.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { joinNotes } from '../notes.ts';
 
 /** By name. Each selects a severity (`critical`, `warning` or `info`), an object, what is wrong with it, and a fix. */
 export type Checks = Record<string, Sql>;
@@ -23,5 +24,5 @@ export async function findings(
     sql`select * from (${all}) f order by array_position('{critical,warning,info}', severity), 2, 3, 4, 5`,
     page,
   );
-  return rows.withNote([`Checked: ${Object.keys(checks).join(', ')}.`, ...caveats].filter(Boolean).join(' '));
+  return rows.withNote(joinNotes([`Checked: ${Object.keys(checks).join(', ')}.`, ...caveats]));
 }

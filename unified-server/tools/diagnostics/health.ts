@@ -3,12 +3,12 @@ import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { ownSession, sessionsNote } from '../activity/ownership.ts';
 import { paging } from '../inputs.ts';
+import { SEQUENCE_NOTES, sequenceUse } from '../schema/sequences.ts';
 import { readTool } from '../tool.ts';
 import { type Checks, findings } from './findings.ts';
 import { invalidIndexes } from './indexes.ts';
 import { recovery, replicas, slots } from './replication.ts';
 import { namedMembers, percent, tableMembers } from './scope.ts';
-import { sequenceUse } from './sequences.ts';
 import { vacuumFigures } from './vacuum.ts';
 
 const criticalIf = (condition: Sql): Sql => sql`case when ${condition} then 'critical' else 'warning' end`;
@@ -30,12 +30,13 @@ function checks(db: Database, members: Sql, isOwn: Sql, longSeconds: number): Ch
       ) ids (kind, age, is_old)
       where datname = current_database() and is_old`,
     sequences: sql`
-      select ${criticalIf(sql`used >= 90`)}, sequence,
-             format('%s%% of its range is used%s.', used, ', filling ' || s.table || '.' || quote_ident(attname)),
-             concat(case when narrow then format('alter table %s alter column %I type bigint; ', s.table, attname) end,
-                    format('alter sequence %s as bigint no %s', sequence, limit_name))
-      from ${sequenceUse(db)} s where used >= 75`,
-    invalid_indexes: sql`select 'warning', quoted, detail, fix from ${invalidIndexes(namedMembers(db, members))} i`,
+      select ${criticalIf(sql`used >= 90`)}, format('%I.%I', schema, name),
+             format('%s of its range is used%s.', case when denied then 'Most' else used || '%' end,
+                    ', filling ' || array_to_string(fills, ', ')),
+             concat(widening, format('alter sequence %I.%I as bigint no %s', schema, name,
+                                     case when increment > 0 then 'maxvalue' else 'minvalue' end))
+      from ${sequenceUse(db)} s where used >= 75 and not wraps`,
+    invalid_indexes: sql`select 'warning', quoted, detail, fix from ${invalidIndexes(namedMembers(members))} i`,
     vacuum: sql`
       select 'warning', format('%I.%I', schema, v.table),
              format('%s dead rows, %s%% of the table.%s', dead_rows, dead_percent, case when not autovacuum then ' Autovacuum is off.' end),
@@ -93,11 +94,11 @@ export const healthCheck = readTool({
   input: { longSeconds: z.int().min(0).max(31_536_000).default(300), ...paging },
   volatile: ['detail'],
   run: async (db, { longSeconds, ...page }, call) => {
-    const [sees] = await db.objects<{ sequences: boolean }>(sql`
-      select not exists (select from ${sequenceUse(db)} s where not readable) as sequences`);
+    const skipped = await db.objects<{ unread: keyof typeof SEQUENCE_NOTES }>(sql`
+      select distinct unread from ${sequenceUse(db)} s where unread is not null order by 1`);
     const all = checks(db, await tableMembers(db), await ownSession(db, call), longSeconds);
     return findings(db, all, page, [
-      sees?.sequences ? undefined : 'Sequences that this role cannot read were not checked: grant select on them.',
+      ...skipped.map(({ unread }) => SEQUENCE_NOTES[unread]),
       await sessionsNote(db, call),
     ]);
   },

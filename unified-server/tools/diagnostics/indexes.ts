@@ -1,7 +1,11 @@
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { INDEXES_UNJUDGED, indexBytes, isLocked, lockNote, SIZES_ARE_OLD } from '../locked.ts';
+import { joinNotes } from '../notes.ts';
+import { partitionTrees } from '../schema/partitions.ts';
+import { byTable } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
 import { servesForeignKey } from './foreign-keys.ts';
-import { namedMembers, scopeInput, tableMembers } from './scope.ts';
+import { namedMembers, tableMembers } from './scope.ts';
 
 /** The indexes of `namedMembers`. A `pinned` one does more than speed up reads, so it is never advised away. */
 function indexesOf(named: Sql): Sql {
@@ -44,7 +48,8 @@ export function coveredIndexes(named: Sql): Sql {
              case when i.indisunique then concat(i.indimmediate, to_jsonb(i) ->> 'indnullsnotdistinct') else '' end as uniqueness,
              i.relam = (select oid from pg_am where amname = 'btree') as is_btree
       from ${indexesOf(named)} i
-      where i.indisvalid and i.indrelid in (select indrelid from pg_index group by 1 having count(*) > 1))
+      where i.indisvalid and i.indrelid in (select indrelid from pg_index group by 1 having count(*) > 1)
+        and (i.indpred is null and i.indexprs is null or not ${isLocked(sql`i.indrelid`)}))
     select distinct on (i.indexrelid) ${subject}, case when same then 'duplicate' else 'redundant' end as problem,
            format(case when same then 'The same as %I.' else '%I starts with the same columns.' end, b.index) as detail,
            i.removal as fix, b.indexrelid as keeper
@@ -58,43 +63,42 @@ export function coveredIndexes(named: Sql): Sql {
     order by i.indexrelid, same desc, b.indnatts desc, b.pinned desc, b.indexrelid)`;
 }
 
-/** An index's own figure, or the sum over the partitions of a partitioned one. */
-function summed(figure: (oid: Sql) => Sql): Sql {
-  return sql`case when (select relkind from pg_class where oid = i.indexrelid) = 'I'
-    then (select coalesce(sum(${figure(sql`relid`)}), 0)::int8 from pg_partition_tree(i.indexrelid))
-    else ${figure(sql`i.indexrelid`)} end`;
-}
-
-const scans = summed((oid) => sql`pg_stat_get_numscans(${oid})`);
+/** The index `i` itself or, if it is partitioned, the leaves of its `tree`. */
+const stored = sql`coalesce(tree.leaves, array[i.indexrelid])`;
+const scans = sql`(select sum(pg_stat_get_numscans(leaf))::int8 from unnest(${stored}) leaf)`;
 
 export const indexProblems = readTool({
   name: 'index_problems',
   description: 'Invalid, duplicate, redundant and unused indexes, each with its fix.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['bytes', 'scans'],
   run: async (db, input) => {
-    const named = namedMembers(db, await tableMembers(db, input));
+    const named = namedMembers(await tableMembers(db, input));
     // A keeper is not called unused, or following all the advice would drop both.
     const rows = await db.page(
       sql`
-        with covered as materialized ${coveredIndexes(named)},
+        with covered as materialized ${coveredIndexes(named)}, trees as materialized (select * from ${partitionTrees(db)}),
         problems as (
           select * from ${invalidIndexes(named)} invalid
           union all select ${subject}, problem, detail, fix from covered i
           union all
           select ${subject}, 'unused', case when needed then 'Never scanned, but a foreign key needs it.' else 'Never scanned.' end,
                  case when not needed then i.removal end
-          from ${indexesOf(named)} i,
+          from ${indexesOf(named)} i left join trees tree on tree.root = i.indexrelid,
           lateral (select exists (select from pg_constraint k where k.contype = 'f' and ${servesForeignKey}) as needed) f
           where i.indisvalid and not i.indisunique and not i.pinned and ${scans} = 0
             and i.indexrelid not in (select unnest(array[indexrelid, keeper]) from covered))
-        select problem, schema, i.table, index, ${summed((oid) => sql`pg_relation_size(${oid})`)} as bytes,
+        select problem, schema, i.table, index, ${indexBytes(stored)} as bytes,
                ${scans} as scans, detail, fix
-        from problems i order by array_position('{invalid,duplicate,redundant,unused}', problem), bytes desc, 2, 3, 4`,
+        from problems i left join trees tree on tree.root = i.indexrelid
+        order by array_position('{invalid,duplicate,redundant,unused}', problem), bytes desc, 2, 3, 4`,
       input,
     );
     return rows.withNote(
-      'Scans count on this server alone, since statistics were reset. Check the primary and every standby before you drop an unused index.',
+      joinNotes([
+        'Scans count on this server alone, since statistics were reset. Check the primary and every standby before you drop an unused index.',
+        await lockNote(db, SIZES_ARE_OLD, INDEXES_UNJUDGED),
+      ]),
     );
   },
 });

@@ -1,4 +1,5 @@
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { joinNotes } from '../notes.ts';
 import { readTool } from '../tool.ts';
 
 const one = (query: Sql): Sql => sql`(select to_json(r) from (${query}) r)`;
@@ -56,6 +57,6 @@ export const ioStats = readTool({
       db.version < 160_000 && 'I/O by process needs pg_stat_io, which came in Postgres 16.',
       !timed && 'Read and write times stay 0 until track_io_timing is on.',
     ];
-    return { ...figures, note: notes.filter(Boolean).join(' ') || undefined };
+    return { ...figures, note: joinNotes(notes) };
   },
 });

@@ -1,16 +1,23 @@
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { INDEXES_UNJUDGED, lockNote } from '../locked.ts';
+import { ownKey } from '../schema/constraints.ts';
+import { routines } from '../schema/routines.ts';
+import { byTable, type Filter, inSchemas, isVisible } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
 import { type Checks, findings } from './findings.ts';
 import { unindexedForeignKeys } from './foreign-keys.ts';
 import { coveredIndexes } from './indexes.ts';
-import { namedMembers, type Scope, scopeInput, tableMembers } from './scope.ts';
+import { namedMembers, tableMembers } from './scope.ts';
 
-function tableChecks(named: Sql): Checks {
+function tableChecks(db: Database, named: Sql): Checks {
   const tables = sql`${named} t join pg_class c on c.oid = t.oid and t.is_root and t.relkind <> 'm'`;
   const column = sql`format('%s.%I', t.quoted, a.attname)`;
-  const retype = (type: Sql): Sql =>
-    sql`format('alter table %s alter column %I type %s', t.quoted, a.attname, ${type})`;
+  // Postgres will not retype an inherited column, or one that a partition key reads, which is an internal part of its table.
+  const retype = (type: Sql): Sql => sql`case when a.attinhcount = 0 and not exists (
+      select from pg_depend where (classid, objid, objsubid, deptype) = ('pg_class'::regclass, a.attrelid, a.attnum, 'i'))
+    then format('alter table %s alter column %I type %s', t.quoted, a.attname, ${type}) end`;
+  const isWider = sql`(b.atttypid, a.atttypid) in (select castsource, casttarget from pg_cast where castcontext = 'i')`;
   return {
     no_primary_key: sql`
       select 'warning', t.quoted, 'It has no primary key, so nothing names one of its rows.',
@@ -18,13 +25,13 @@ function tableChecks(named: Sql): Checks {
       from ${tables} where not exists (select from pg_index where indrelid = t.oid and indisprimary)`,
     unindexed_foreign_key: sql`
       select 'warning', quoted, format('No index serves %I, so deleting a referenced row scans this table.', conname), fix
-      from ${unindexedForeignKeys(named)} k`,
+      from ${unindexedForeignKeys(db, named)} k`,
     foreign_key_type: sql`
-      select case when (b.atttypid, a.atttypid) in (select castsource, casttarget from pg_cast where castcontext = 'i')
-                  then 'info' else 'warning' end, ${column},
+      select case when ${isWider} then 'info' else 'warning' end, ${column},
              format('It is %s, and through %I refers to a %s.', a.atttypid::regtype, k.conname, b.atttypid::regtype),
-             ${retype(sql`format_type(b.atttypid, b.atttypmod)`)}
+             case when not ${isWider} then ${retype(sql`format_type(b.atttypid, b.atttypmod)`)} end
       from ${tables} join pg_constraint k on k.conrelid = t.oid and k.contype = 'f' and k.conparentid = 0
+        and ${isVisible(db, sql`k.confrelid`)}
       cross join unnest(k.conkey, k.confkey) pair (own, other)
       join pg_attribute a on (a.attrelid, a.attnum) = (k.conrelid, pair.own)
       join pg_attribute b on (b.attrelid, b.attnum) = (k.confrelid, pair.other) where a.atttypid <> b.atttypid`,
@@ -32,7 +39,7 @@ function tableChecks(named: Sql): Checks {
     unvalidated_constraint: sql`
       select 'warning', t.quoted, format('%I is NOT VALID, so older rows may break it.', k.conname),
              format('alter table %s validate constraint %I', t.quoted, k.conname)
-      from ${tables} join pg_constraint k on k.conrelid = t.oid and not k.convalidated and k.conparentid = 0`,
+      from ${tables} join pg_constraint k on k.conrelid = t.oid and not k.convalidated and ${ownKey(db)}`,
     policies_not_enforced: sql`
       select 'critical', t.quoted, 'It has policies, but row-level security is off.',
              format('alter table %s enable row level security', t.quoted)
@@ -42,34 +49,38 @@ function tableChecks(named: Sql): Checks {
       from ${tables} where c.relpersistence = 'u'`,
     column_type: sql`
       select 'info', ${column}, fault.detail, ${retype(sql`fault.better`)}
-      from ${tables} join pg_attribute a on a.attrelid = t.oid and a.attnum > 0 and not a.attisdropped
-      join (values ('timestamp'::regtype, 'timestamptz', 'A timestamp without a time zone names no one moment.'),
+      from ${tables} join pg_attribute a on a.attrelid = t.oid and a.attnum > 0 and not a.attisdropped and a.attinhcount = 0
+      -- Without USING, stored times would be read in the zone of whoever runs the statement.
+      join lateral (values ('timestamp'::regtype,
+                    format('timestamptz%s using %I at time zone <its zone>', '(' || nullif(a.atttypmod, -1) || ')', a.attname),
+                    'A timestamp without a time zone names no one moment.'),
                    ('money', 'numeric', 'What a money value means depends on lc_monetary.'),
                    ('bpchar', 'text', 'char(n) pads with spaces, and ignores them in comparisons.')
            ) fault (type, better, detail) on fault.type = a.atttypid`,
   };
 }
 
-function functionChecks(db: Database, { schema, table }: Scope): Checks {
+function functionChecks(db: Database, { schema, table }: Filter): Checks {
   if (table !== undefined) return {};
   return {
     definer_search_path: sql`
       select 'warning', f.name, 'It runs as its owner, with a search_path that its caller chooses.',
              format('alter routine %s set search_path = %I, pg_temp', f.name, n.nspname)
-      from pg_proc p join pg_namespace n on n.oid = p.pronamespace,
+      from ${routines},
       lateral (select format('%I.%I(%s)', n.nspname, p.proname, oidvectortypes(p.proargtypes)) as name) f
-      where p.prosecdef and n.nspname = any(${db.schemas}::name[]) and n.nspname = coalesce(${schema}::name, n.nspname)
-        and not exists (select from unnest(p.proconfig) setting where starts_with(setting, 'search_path='))
-        and not exists (select from pg_depend where (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))`,
+      where p.prosecdef and ${inSchemas(db, schema)}
+        and not exists (select from unnest(p.proconfig) setting where starts_with(setting, 'search_path='))`,
   };
 }
 
 export const lintSchema = readTool({
   name: 'lint_schema',
   description: 'Design faults with severity and fix: keys, indexes, types, policies.',
-  input: scopeInput,
+  input: byTable,
   run: async (db, input) => {
-    const named = namedMembers(db, await tableMembers(db, input));
-    return findings(db, { ...tableChecks(named), ...functionChecks(db, input) }, input);
+    const named = namedMembers(await tableMembers(db, input));
+    return findings(db, { ...tableChecks(db, named), ...functionChecks(db, input) }, input, [
+      await lockNote(db, INDEXES_UNJUDGED),
+    ]);
   },
 });

@@ -1,44 +1,31 @@
-import { z } from 'zod';
 import type { Database } from '../../postgres/database.ts';
-import { quoted, type Sql, sql } from '../../postgres/sql.ts';
-import { paging } from '../inputs.ts';
-import { findRelation, relationKind, visible } from '../relations.ts';
-
-/** The input of a listing of tables. */
-export const scopeInput = { schema: z.string().optional(), table: z.string().optional(), ...paging };
-
-export interface Scope {
-  schema?: string;
-  table?: string;
-}
+import { type Sql, sql } from '../../postgres/sql.ts';
+import { relationKind } from '../relations.ts';
+import { chosen, type Filter, isVisible, relations } from '../schema/scope.ts';
 
 /**
  * The tables in scope, as `root`, `schema`, `name` and `kind`, with a row for each `member`: the table itself and every
- * partition below it. Group by the first four to list a table once. It takes no locks, unlike `pg_partition_tree`.
+ * partition of the product's below it.
+ * Group by the first four to list a table once. It takes no locks, unlike `pg_partition_tree`.
  */
-export async function tableMembers(db: Database, { schema, table }: Scope = {}): Promise<Sql> {
-  const chosen =
-    table === undefined
-      ? sql`not c.relispartition and n.nspname = coalesce(${schema}::name, n.nspname)`
-      : sql`c.oid = ${(await findRelation(db, schema === undefined ? table : `${quoted(schema)}.${table}`)).oid}::oid`;
+export async function tableMembers(db: Database, filter: Filter = {}): Promise<Sql> {
   return sql`(
     with recursive tree as (
       select c.oid as root, n.nspname as schema, c.relname as name, ${relationKind} as kind, c.oid as member
-      from pg_class c join pg_namespace n on n.oid = c.relnamespace
-      where ${visible(db)} and c.relkind in ('r', 'p', 'm') and ${chosen}
+      from ${relations} where c.relkind in ('r', 'p', 'm') and ${await chosen(db, filter)}
       union all
       select t.root, t.schema, t.name, t.kind, i.inhrelid
-      from tree t join pg_inherits i on i.inhparent = t.member where t.kind = 'partitioned table')
+      from tree t join pg_inherits i on i.inhparent = t.member
+      where t.kind = 'partitioned table' and ${isVisible(db, sql`i.inhrelid`)})
     select * from tree)`;
 }
 
-/** The members that may be named: a partition can lie in a schema that is not the product's. */
-export function namedMembers(db: Database, members: Sql): Sql {
+/** Each of `tableMembers` under its own name. */
+export function namedMembers(members: Sql): Sql {
   return sql`(
     select c.oid, n.nspname as schema, c.relname as name, c.relkind, c.oid = t.root as is_root,
            format('%I.%I', n.nspname, c.relname) as quoted
-    from ${members} t join pg_class c on c.oid = t.member join pg_namespace n on n.oid = c.relnamespace
-    where ${visible(db)})`;
+    from ${relations} join ${members} t on t.member = c.oid)`;
 }
 
 /** To one decimal, and null where the whole is nothing. */

@@ -6,6 +6,8 @@ import { sql } from '../../postgres/sql.ts';
 import type { GuardedSql } from '../../sql-guard/guard.ts';
 import type { ReadStatement } from '../../sql-guard/read.ts';
 import { callerSql, paging, params } from '../inputs.ts';
+import { INDEXES_UNJUDGED, lockNote } from '../locked.ts';
+import { joinNotes } from '../notes.ts';
 import { guardedExplain, guardIndex, hypopgSchema, NO_HYPOPG, withIndexes } from '../query/explain-plan.ts';
 import { readTool } from '../tool.ts';
 import { createIndex, unindexedForeignKeys } from './foreign-keys.ts';
@@ -32,7 +34,7 @@ async function fromStatistics(db: Database, page: Page): Promise<Rows> {
   const rows = await db.page(
     sql`
       select schema, name as table, columns, format('No index serves the foreign key %I.', conname) as reason, fix
-      from ${unindexedForeignKeys(namedMembers(db, members))} k
+      from ${unindexedForeignKeys(db, namedMembers(members))} k
       union all
       select t.schema, t.name, null, format('%s sequential scans read %s rows each, against %s index scans.',
                sum(s.seq_scan), round(sum(s.seq_tup_read) / sum(s.seq_scan)), coalesce(sum(s.idx_scan), 0)), null
@@ -42,7 +44,10 @@ async function fromStatistics(db: Database, page: Page): Promise<Rows> {
     page,
   );
   return rows.withNote(
-    'Statistics name tables, not columns. Find the statements with top_queries, and pass one as `sql`.',
+    joinNotes([
+      'Statistics name tables, not columns. Find the statements with top_queries, and pass one as `sql`, with typical `params`.',
+      await lockNote(db, INDEXES_UNJUDGED),
+    ]),
   );
 }
 
@@ -93,7 +98,7 @@ async function missingIndexes(db: Database, candidates: Candidate[]): Promise<Su
     select t.schema, t.name, w.columns, min(w.reason) as reason, ${createIndex(sql`w.columns`)} as fix
     from jsonb_to_recordset(${stringifyJson(candidates)}::jsonb) w (schema name, name name, columns text[], as_text text[], reason text)
     join pg_namespace n on n.nspname = w.schema join pg_class c on (c.relnamespace, c.relname) = (n.oid, w.name)
-    join ${namedMembers(db, await tableMembers(db))} t on t.oid = coalesce(pg_partition_root(c.oid), c.oid),
+    join ${namedMembers(await tableMembers(db))} t on t.oid = coalesce(pg_partition_root(c.oid), c.oid),
     lateral (
       select array_agg(a.attnum order by u.position) as attnums
       from unnest(w.columns) with ordinality u (name, position)

@@ -49,7 +49,7 @@ describe.each(roles)('table diagnostics for a %s', (role) => {
       const tables = (await tools.rows(tool)).filter(({ index }) => !index).map(({ table }) => table);
       expect(tables.sort()).toEqual(['Order Items', 'days', 'sloppy', 'tight', 'totals']);
       expect(await tools.ok(tool, { limit: 2 })).toMatchObject({ truncated: true, nextOffset: 2 });
-      expect(await tools.rows(tool, { schema: 'neighbour' })).toEqual([]);
+      expect((await tools.call(tool, { schema: 'neighbour' })).json.code).toBe('not_found');
     },
   );
 
@@ -85,19 +85,21 @@ describe.each(roles)('table diagnostics for a %s', (role) => {
     expect(tight.map(({ wasted_percent }) => wasted_percent < 5)).toEqual([true, true]);
   });
 
-  test('health_check finds dead rows and sequences near a limit, or says that it cannot read them', async () => {
+  test('health_check finds dead rows and sequences near a limit', async () => {
     const rows = await tools.rows('health_check');
     expect(rows.find(({ check }) => check === 'vacuum').fix).toBe('vacuum (analyze) app."Order Items"');
     const sequences = rows
       .filter(({ check }) => check === 'sequences')
       .map(({ severity, object }) => [severity, object]);
-    const unread = (await tools.ok('health_check')).note.includes('cannot read');
     const near = [
       ['critical', 'app."Order Items_id_seq"'],
       ['critical', 'app.down'],
       ['warning', 'app.wide'],
     ];
-    expect([sequences, unread]).toEqual(role === 'superuser' ? [near, false] : [[], true]);
+    expect(sequences).toEqual(near);
+    expect(rows.find(({ check }) => check === 'sequences').fix).toBe(
+      'alter table app."Order Items" alter column id type bigint; alter sequence app."Order Items_id_seq" as bigint no maxvalue',
+    );
   });
 
   test('lint_schema finds each design fault, and leaves sound tables alone', async () => {
@@ -108,7 +110,11 @@ describe.each(roles)('table diagnostics for a %s', (role) => {
       ['warning', 'no_primary_key', 'alter table app.sloppy add primary key (<columns>)'],
       ['warning', 'unindexed_foreign_key', 'create index concurrently on app.sloppy (item)'],
       ['warning', 'unvalidated_constraint', 'alter table app.sloppy validate constraint positive'],
-      ['info', 'column_type', 'alter table app.sloppy alter column at type timestamptz'],
+      [
+        'info',
+        'column_type',
+        'alter table app.sloppy alter column at type timestamptz using at at time zone <its zone>',
+      ],
     ]);
   });
 

@@ -1,11 +1,13 @@
 import { sql } from '../../postgres/sql.ts';
+import { indexesBytes, lockNote, SIZES_ARE_OLD, tableBytes, toastBytes } from '../locked.ts';
+import { byTable } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
-import { percent, scopeInput, tableMembers } from './scope.ts';
+import { percent, tableMembers } from './scope.ts';
 
 export const tableStats = readTool({
   name: 'table_stats',
   description: 'Rows, scans and writes per table, largest first.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['live_rows', 'dead_rows', 'seq_scans', 'seq_rows', 'index_scans', 'inserts', 'updates', 'hot', 'deletes'],
   run: async (db, input) =>
     db.page(
@@ -24,21 +26,23 @@ export const tableStats = readTool({
 export const storageSizes = readTool({
   name: 'storage_sizes',
   description: 'Disk use per table, largest first.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['total', 'total_bytes', 'table_bytes', 'index_bytes', 'toast_bytes'],
-  run: async (db, input) =>
-    db.page(
+  run: async (db, input) => {
+    const rows = await db.page(
       sql`
         select schema, name as table, kind, pg_size_pretty(stored + indexes) as total,
                (stored + indexes)::int8 as total_bytes, (stored - toast)::int8 as table_bytes,
                indexes::int8 as index_bytes, toast::int8 as toast_bytes
         from (
-          select t.schema, t.name, t.kind, sum(pg_table_size(c.oid)) as stored, sum(pg_indexes_size(c.oid)) as indexes,
-                 coalesce(sum(pg_total_relation_size(nullif(c.reltoastrelid, 0))), 0) as toast
+          select t.schema, t.name, t.kind, sum(${tableBytes}) as stored, sum(${indexesBytes}) as indexes,
+                 coalesce(sum(${toastBytes}), 0) as toast
           from ${await tableMembers(db, input)} t join pg_class c on c.oid = t.member group by 1, 2, 3) sizes
         order by total_bytes desc nulls last, 1, 2`,
       input,
-    ),
+    );
+    return rows.withNote(await lockNote(db, SIZES_ARE_OLD));
+  },
 });
 
 const hits = sql`sum(s.heap_blks_hit + coalesce(s.toast_blks_hit, 0))`;
@@ -47,7 +51,7 @@ const reads = sql`sum(s.heap_blks_read + coalesce(s.toast_blks_read, 0))`;
 export const cacheStats = readTool({
   name: 'cache_stats',
   description: 'Buffer cache hits and reads per table.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['hits', 'reads', 'hit_percent', 'index_hits', 'index_reads', 'index_hit_percent'],
   run: async (db, input) =>
     db.page(

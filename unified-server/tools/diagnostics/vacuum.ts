@@ -1,6 +1,7 @@
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { byTable } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
-import { percent, scopeInput, storageOption, tableMembers } from './scope.ts';
+import { percent, storageOption, tableMembers } from './scope.ts';
 
 /** The table's own value of an autovacuum setting, or else the server's. */
 const setting = (name: string): Sql => sql`coalesce(${storageOption(name)}, current_setting(${name}, true))::float8`;
@@ -30,7 +31,7 @@ export function vacuumFigures(members: Sql): Sql {
 export const vacuumStatus = readTool({
   name: 'vacuum_status',
   description: 'Dead rows, vacuum and analyze state, and xid age per table.',
-  input: scopeInput,
+  input: byTable,
   volatile: ['dead_rows', 'dead_percent', 'vacuum_due', 'analyze_due', 'last_vacuum', 'last_analyze', 'xid_age'],
   run: async (db, input) =>
     db.page(sql`${vacuumFigures(await tableMembers(db, input))} order by dead_rows desc nulls last, 1, 2`, input),

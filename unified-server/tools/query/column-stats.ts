@@ -3,7 +3,9 @@ import type { Database } from '../../postgres/database.ts';
 import { quoted, sql } from '../../postgres/sql.ts';
 import { readStatement } from '../../sql-guard/read.ts';
 import { columnNames, tableName } from '../inputs.ts';
+import { joinNotes } from '../notes.ts';
 import { findRelation, type Relation } from '../relations.ts';
+import { chosenSchemas, schemaName } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
 import { readableColumns, type TableColumn } from './readable-columns.ts';
 
@@ -20,13 +22,14 @@ export const columnStats = readTool({
     'Nulls, distinct values, range and commonest values of each column, from a sample if the table is large.',
   input: {
     table: tableName,
+    schema: schemaName,
     columns: columnNames,
     // As many as ANALYZE reads by default.
     sampleSize: z.int().min(1).max(10_000_000).default(30_000),
     offset: z.int().min(0).default(0),
   },
-  run: async (db, { table, columns: wanted, sampleSize, offset }) => {
-    const relation = await findRelation(db, table);
+  run: async (db, { table, schema, columns: wanted, sampleSize, offset }) => {
+    const relation = await findRelation(db, table, chosenSchemas(db, schema));
     const { columns, note } = await readableColumns(db, relation, wanted);
     // One column too many makes `truncated` true to the fact.
     const page = columns.slice(offset, offset + COLUMNS_IN_A_PAGE + 1);
@@ -51,7 +54,7 @@ export const columnStats = readTool({
       reachedLimit && `Only the first ${limit} rows were read, which may not be typical.`,
       note,
     ];
-    return rows.withNote(notes.filter(Boolean).join(' ') || undefined);
+    return rows.withNote(joinNotes(notes));
   },
 });
 

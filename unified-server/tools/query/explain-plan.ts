@@ -4,6 +4,7 @@ import { identifier, quoted, sql } from '../../postgres/sql.ts';
 import type { GuardedSql } from '../../sql-guard/guard.ts';
 import type { Qualified } from '../../sql-guard/policy.ts';
 import { type ReadStatement, readStatement } from '../../sql-guard/read.ts';
+import { findExtension } from '../extensions.ts';
 
 export interface HypotheticalIndex extends Qualified {
   columns: readonly string[];
@@ -21,10 +22,8 @@ export function guardedExplain(db: Database, statement: ReadStatement, options: 
 
 /** Where HypoPG is, if it is installed and this role may use it. */
 export async function hypopgSchema(db: Database): Promise<string | undefined> {
-  const [found] = await db.objects<{ schema: string }>(sql`
-    select n.nspname as schema from pg_extension e join pg_namespace n on n.oid = e.extnamespace
-    where e.extname = 'hypopg' and has_schema_privilege(n.oid, 'usage')`);
-  return found?.schema;
+  const hypopg = await findExtension(db, 'hypopg');
+  return hypopg?.usable ? hypopg.schema : undefined;
 }
 
 const columnList = ({ columns }: HypotheticalIndex): string => columns.map((column) => quoted(column)).join(', ');

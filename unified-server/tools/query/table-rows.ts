@@ -6,6 +6,7 @@ import { readStatement } from '../../sql-guard/read.ts';
 import { fullName } from '../../sql-guard/rules.ts';
 import { columnNames, params, tableName } from '../inputs.ts';
 import { findRelation, type Relation } from '../relations.ts';
+import { chosenSchemas, schemaName } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
 import { readableColumns, selectList } from './readable-columns.ts';
 
@@ -32,9 +33,16 @@ function fromWhere({ schema, name }: Relation, condition: string | undefined): s
 export const sampleRows = readTool({
   name: 'sample_rows',
   description: 'The first rows of a table or view, by primary key, without denied columns.',
-  input: { table: tableName, columns: columnNames, where, params, limit: z.int().min(1).default(10) },
-  run: async (db, { table, columns: wanted, where, params, limit }) => {
-    const relation = await findRelation(db, table);
+  input: {
+    table: tableName,
+    schema: schemaName,
+    columns: columnNames,
+    where,
+    params,
+    limit: z.int().min(1).default(10),
+  },
+  run: async (db, { table, schema, columns: wanted, where, params, limit }) => {
+    const relation = await findRelation(db, table, chosenSchemas(db, schema));
     const { columns, note } = await readableColumns(db, relation, wanted);
     const key = columns
       .filter(({ keyPosition }) => keyPosition !== null)
@@ -50,9 +58,9 @@ export const sampleRows = readTool({
 export const countRows = readTool({
   name: 'count_rows',
   description: "Counts the rows of a table or view. `exact: false` gives the planner's estimate at once.",
-  input: { table: tableName, where, params, exact: z.boolean().default(true) },
-  run: async (db, { table, where, params, exact }) => {
-    const relation = await findRelation(db, table);
+  input: { table: tableName, schema: schemaName, where, params, exact: z.boolean().default(true) },
+  run: async (db, { table, schema, where, params, exact }) => {
+    const relation = await findRelation(db, table, chosenSchemas(db, schema));
     const head = exact ? 'select pg_catalog.count(*)' : 'explain (format json) select';
     const rows = await db.query(await db.guard(readStatement(`${head} ${fromWhere(relation, where)}`)), { params });
     const [row] = rows.objects<{ count?: string; 'QUERY PLAN'?: [{ Plan: { 'Plan Rows': number } }] }>();

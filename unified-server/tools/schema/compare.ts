@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Database } from '../../postgres/database.ts';
 import { sql } from '../../postgres/sql.ts';
+import { joinNotes } from '../notes.ts';
 import { relationKind } from '../relations.ts';
 import { readTool } from '../tool.ts';
 import { columnBody, columns, sequenceOptions } from './columns.ts';
@@ -10,7 +11,7 @@ import { createRoutine } from './definitions.ts';
 import { rowSecurity } from './describe.ts';
 import { differencesBetween, type Part } from './differences.ts';
 import { routines } from './routines.ts';
-import { bySchema, inSchemas, isTableOrView, listed, qualifying, relations, schemaName } from './scope.ts';
+import { bySchema, inSchemas, isTableOrView, listed, readDefinitions, relations, schemaName } from './scope.ts';
 import { sequences, shownSequence } from './sequences.ts';
 import { typeBody, userTypes } from './user-types.ts';
 
@@ -54,7 +55,7 @@ function partsOf(db: Database, schema: string | undefined): Promise<Part[]> {
       union all
       select 'type', n.nspname, null, t.typname, ${typeBody} from ${userTypes} where ${inSchemas(db, schema)}
     ) part (kind, schema, "table", name, definition)`;
-  return db.objects<Part>(qualifying(parts, schema));
+  return readDefinitions<Part>(db, parts, schema);
 }
 
 const onlySchema = ({ schemas }: Database): string | undefined => (schemas.length === 1 ? schemas[0] : undefined);
@@ -66,13 +67,13 @@ function paired(db: Database, other: Database, here?: string, there?: string): (
   return [here ?? ours ?? there, there ?? theirs ?? here];
 }
 
-function caveats(sides: Database[]): string | undefined {
+function caveats(sides: Database[], isItself: boolean): string | undefined {
   const majors = new Set(sides.map(({ version }) => Math.floor(version / 10_000)));
-  const notes = [
+  return joinNotes([
+    isItself && 'It was compared with itself. Give `otherProduct`, `otherInstance` or `otherSchema`.',
     majors.size > 1 && 'The major versions differ, and Postgres may write the same definition differently.',
     sides.some(({ policy }) => policy.deniedTables.length > 0) && 'A denied table counts as absent from its side.',
-  ];
-  return notes.filter(Boolean).join(' ') || undefined;
+  ]);
 }
 
 export const compareSchemas = readTool({
@@ -80,13 +81,16 @@ export const compareSchemas = readTool({
   description:
     'How definitions differ from those of another product, instance or schema. Ignores partitions, column order and grants.',
   input: {
-    otherProduct: z.string().describe('May be the same'),
+    otherProduct: z.string().optional(),
     otherInstance: z.string().optional(),
     otherSchema: schemaName,
     ...bySchema,
   },
   run: async (db, { otherProduct, otherInstance, otherSchema, schema, offset, limit }, call) => {
-    const other = await call.open(otherProduct, otherInstance);
+    const other =
+      otherProduct === undefined
+        ? await call.open(db.product, otherInstance ?? db.instance)
+        : await call.open(otherProduct, otherInstance);
     const [ours, theirs] = paired(db, other, schema, otherSchema);
     const all = differencesBetween(await partsOf(db, ours), await partsOf(other, theirs));
     const end = offset + Math.min(limit, db.limits.maxRows);
@@ -98,7 +102,7 @@ export const compareSchemas = readTool({
       differences: all.slice(offset, end),
       truncated: end < all.length,
       nextOffset: end < all.length ? end : undefined,
-      note: caveats([db, other]),
+      note: caveats([db, other], db.product === other.product && db.instance === other.instance && ours === theirs),
     };
   },
 });

@@ -1,5 +1,6 @@
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { indexBytes, lockNote, SIZES_ARE_OLD, tableLocked, unlessLocked } from '../locked.ts';
 import { notDenied } from '../relations.ts';
 import { readTool } from '../tool.ts';
 import { partitionTrees } from './partitions.ts';
@@ -7,6 +8,15 @@ import { byTable, chosen, isVisible, relations } from './scope.ts';
 
 export const constraintKind = sql`case k.contype
   when 'p' then 'primary key' when 'f' then 'foreign key' when 'u' then 'unique' when 'c' then 'check' when 'x' then 'exclusion' end`;
+
+/** Of the `pg_constraint` row `k`. Postgres writes a key without opening its table. */
+export const constraintDefinition = (
+  held: Sql,
+): Sql => sql`case when k.contype in ('p', 'f', 'u') then pg_get_constraintdef(k.oid)
+  else ${unlessLocked(held, sql`pg_get_constraintdef(k.oid)`)} end`;
+
+/** Of the `pg_index` row `i`. */
+export const indexDefinition = (held: Sql): Sql => unlessLocked(held, sql`pg_get_indexdef(i.indexrelid)`);
 
 /**
  * True of the `pg_constraint` row `k`, unless it is NOT NULL, which shows with its column, a key to a denied table, or
@@ -45,7 +55,7 @@ export const listConstraints = readTool({
     db.page(
       sql`
         select n.nspname as schema, c.relname as table, k.conname as name, ${constraintKind} as kind,
-               pg_get_constraintdef(k.oid) as definition
+               ${constraintDefinition(tableLocked)} as definition
         from ${relations} join pg_constraint k on k.conrelid = c.oid
         where ${await chosen(db, input)} and ${shownConstraint(db)} order by 1, 2, 3`,
       input,
@@ -76,15 +86,16 @@ export const listIndexes = readTool({
   description: 'Indexes, with their definitions and sizes. A partitioned index is listed once.',
   input: byTable,
   volatile: ['bytes'],
-  run: async (db, input) =>
-    db.page(
+  run: async (db, input) => {
+    const rows = await db.page(
       sql`
-        select n.nspname as schema, c.relname as table, x.relname as name, pg_get_indexdef(x.oid) as definition,
-               i.indisprimary as primary, i.indisvalid as valid,
-               (select sum(pg_relation_size(leaf))::int8 from unnest(coalesce(tree.leaves, array[x.oid])) leaf) as bytes
+        select n.nspname as schema, c.relname as table, x.relname as name, ${indexDefinition(tableLocked)} as definition,
+               i.indisprimary as primary, i.indisvalid as valid, ${indexBytes(sql`coalesce(tree.leaves, array[x.oid])`)} as bytes
         from ${relations} join pg_index i on i.indrelid = c.oid join pg_class x on x.oid = i.indexrelid
-        left join ${partitionTrees} on tree.root = x.oid
+        left join ${partitionTrees(db)} on tree.root = x.oid
         where ${await chosen(db, input)} order by 1, 2, 3`,
       input,
-    ),
+    );
+    return rows.withNote(await lockNote(db, SIZES_ARE_OLD));
+  },
 });

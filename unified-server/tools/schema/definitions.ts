@@ -6,7 +6,7 @@ import { spellings } from '../relations.ts';
 import { readTool } from '../tool.ts';
 import { createSequence, createTable, createView } from './create-table.ts';
 import { namedObjects, type ObjectKind, objectKind } from './objects.ts';
-import { chosenSchemas, qualifying, schemaName } from './scope.ts';
+import { chosenSchemas, readDefinitions, schemaName } from './scope.ts';
 import { typeBody } from './user-types.ts';
 
 /** Overloads, or triggers of one name on many tables. */
@@ -79,7 +79,7 @@ export const getDefinition = readTool({
     const definitions = [];
     for (const { family, oid, table, ...object } of found.slice(0, MAX_DEFINITIONS)) {
       const query = sql`select (${WRITERS[family](sql`${oid}::oid`, db)}) as definition`;
-      const [written] = await db.objects<{ definition: string }>(qualifying(query));
+      const [written] = await readDefinitions<{ definition: string }>(db, query);
       definitions.push({ ...object, table: table ?? undefined, ...written });
     }
     return { definitions, truncated: found.length > MAX_DEFINITIONS };

@@ -1,11 +1,13 @@
 import { sql } from '../../postgres/sql.ts';
 import { tableName } from '../inputs.ts';
+import { expression, tableLocked, unlessLocked } from '../locked.ts';
 import { columnDenied, noSuchRelation, relationNamed } from '../relations.ts';
 import { readTool } from '../tool.ts';
 import { columns } from './columns.ts';
-import { constraintKind, ownKey, shownConstraint } from './constraints.ts';
+import { constraintDefinition, constraintKind, indexDefinition, ownKey, shownConstraint } from './constraints.ts';
 import { estimatedRows, partitionTrees } from './partitions.ts';
-import { isVisible } from './scope.ts';
+import { triggerDefinition } from './routines.ts';
+import { chosenSchemas, isVisible, schemaName } from './scope.ts';
 import { commentOn, relationComment } from './tables.ts';
 
 /** Thousands of tables can point to one. `list_relationships` has them all. */
@@ -17,38 +19,41 @@ export const rowSecurity = sql`case when c.relrowsecurity then case when c.relfo
 export const describeTable = readTool({
   name: 'describe_table',
   description: 'The columns, constraints, indexes and triggers of a table or view, and the tables that refer to it.',
-  input: { table: tableName },
+  input: { table: tableName, schema: schemaName },
   volatile: ['estimated_rows'],
-  run: async (db, { table }) => {
+  run: async (db, { table, schema }) => {
+    const held = sql`state.locked`;
     const [found] = await db.objects<{ description: object }>(sql`
       select json_strip_nulls(json_build_object(
         'schema', r.schema, 'name', r.name, 'kind', r.kind, 'owner', pg_get_userbyid(c.relowner), 'comment', ${relationComment},
         'estimated_rows', coalesce(
-          case when c.relkind = 'p' then (select tuples from ${partitionTrees} where root = c.oid) end, ${estimatedRows})::text,
-        'partition_key', pg_get_partkeydef(c.oid), 'row_security', ${rowSecurity},
+          case when c.relkind = 'p' then (select tuples from ${partitionTrees(db)} where root = c.oid) end, ${estimatedRows})::text,
+        'partition_key', case when c.relkind = 'p' then ${unlessLocked(held, sql`pg_get_partkeydef(c.oid)`)} end,
+        'row_security', ${rowSecurity},
         'parents', (select json_agg(h.inhparent::regclass order by h.inhseqno) from pg_inherits h
                     where h.inhrelid = c.oid and ${isVisible(db, sql`h.inhparent`)}),
         'columns', array(
           select json_build_object(
             'name', a.attname, 'type', format_type(a.atttypid, a.atttypmod), 'nullable', not a.attnotnull,
-            case a.attgenerated when '' then 'default' else 'generated' end, pg_get_expr(d.adbin, d.adrelid),
+            case a.attgenerated when '' then 'default' else 'generated' end, ${expression(held, sql`d.adbin`)},
             'identity', case a.attidentity when 'a' then 'always' when 'd' then 'by default' end,
             'denied', nullif(${columnDenied(db)}, false),
             'comment', ${commentOn(sql`'pg_class'`, sql`a.attrelid`, sql`a.attnum`)})
           from ${columns} where a.attrelid = c.oid order by a.attnum),
         'constraints', array(
-          select json_build_object('name', k.conname, 'kind', ${constraintKind}, 'definition', pg_get_constraintdef(k.oid))
+          select json_build_object('name', k.conname, 'kind', ${constraintKind}, 'definition', ${constraintDefinition(held)})
           from pg_constraint k where k.conrelid = c.oid and ${shownConstraint(db)} order by k.conname),
         'indexes', array(
-          select pg_get_indexdef(indexrelid) || case when indisvalid then '' else ' -- invalid' end
-          from pg_index where indrelid = c.oid order by 1),
+          select ${indexDefinition(held)} || case when indisvalid then '' else ' -- invalid' end
+          from pg_index i where indrelid = c.oid order by 1),
         'triggers', (
-          select json_agg(pg_get_triggerdef(oid) || case tgenabled when 'D' then ' -- disabled' else '' end order by tgname)
-          from pg_trigger where tgrelid = c.oid and not tgisinternal),
+          select json_agg(${triggerDefinition(held, false)} || case tgenabled when 'D' then ' -- disabled' else '' end order by tgname)
+          from pg_trigger g where tgrelid = c.oid and not tgisinternal),
         'referenced_by', incoming.tables[:${MAX_REFERENCES}],
         'note', case when cardinality(incoming.tables) > ${MAX_REFERENCES} then 'More tables refer to it: see list_relationships.' end
       )) as description
-      from (${relationNamed(db, table)}) r join pg_class c on c.oid = r.oid,
+      from (${relationNamed(db, table, chosenSchemas(db, schema))}) r join pg_class c on c.oid = r.oid,
+      lateral (select ${tableLocked} as locked offset 0) state,
       lateral (select array_agg(distinct k.conrelid::regclass::text order by k.conrelid::regclass::text) as tables
                from pg_constraint k where k.confrelid = c.oid and ${ownKey(db)}) incoming`);
     if (!found) throw noSuchRelation(table);

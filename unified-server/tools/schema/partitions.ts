@@ -1,17 +1,21 @@
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { isLocked, lockNote, SIZES_ARE_OLD, totalBytes, unlessLocked } from '../locked.ts';
+import { joinNotes } from '../notes.ts';
 import { columnDenied } from '../relations.ts';
 import { readTool } from '../tool.ts';
-import { byTable, chosen, isVisible, relations } from './scope.ts';
+import { byTable, chosen, inSchemas, isVisible, relations } from './scope.ts';
 
 /**
- * The leaves of each partitioned table or index, as `tree (root, leaves, tuples)`.
+ * The product's leaves below each partitioned table or index, at any level, as `tree (root, leaves, tuples)`.
  * Unlike `pg_partition_tree` it takes no lock, so a listing does not wait for a migration.
  */
-export const partitionTrees = sql`(
-  select pg_partition_root(oid)::oid as root, array_agg(oid) as leaves,
-         sum(reltuples::int8) filter (where reltuples >= 0)::int8 as tuples
-  from pg_class where relispartition and relkind not in ('p', 'I') group by 1) tree`;
+export function partitionTrees(db: Database): Sql {
+  return sql`(
+    select above.oid::oid as root, array_agg(c.oid) as leaves, sum(c.reltuples::int8) filter (where c.reltuples >= 0)::int8 as tuples
+    from ${relations}, pg_partition_ancestors(c.oid) above (oid)
+    where c.relispartition and c.relkind not in ('p', 'I') and above.oid <> c.oid and ${inSchemas(db)} group by 1) tree`;
+}
 
 /** Of the `pg_class` row `c` itself. Null until it has been analysed. */
 export const estimatedRows = sql`case when c.reltuples >= 0 and c.relkind <> 'v' then c.reltuples::int8 end`;
@@ -41,14 +45,19 @@ export const listPartitions = readTool({
           select h.inhrelid, b.oid, b.hidden or ${keyDenied(db, sql`b.oid`)}
           from below b join pg_inherits h on h.inhparent = b.oid where ${isVisible(db, sql`h.inhrelid`)})
         select n.nspname as schema, c.relname as name, b.parent::regclass::text as parent,
-               pg_get_partkeydef(b.parent) as key,
-               case when not b.hidden then pg_get_expr(c.relpartbound, c.oid) end as bound,
+               ${unlessLocked(isLocked(sql`b.parent`), sql`pg_get_partkeydef(b.parent)`)} as key,
+               case when not b.hidden then pg_get_expr(c.relpartbound, 0) end as bound,
                case when not b.hidden then ${estimatedRows} end as estimated_rows,
-               case when not b.hidden and c.relkind = 'r' then pg_total_relation_size(c.oid) end as bytes
+               case when not b.hidden and c.relkind = 'r' then ${totalBytes} end as bytes
         from ${relations} join below b on b.oid = c.oid where b.parent is not null order by 3, 1, 2`,
       input,
     );
     const hides = rows.objects<{ bound: string | null }>().some(({ bound }) => bound === null);
-    return rows.withNote(hides ? 'Bounds and figures are hidden where the key reads a denied column.' : undefined);
+    return rows.withNote(
+      joinNotes([
+        hides && 'Bounds and figures are hidden where the key reads a denied column.',
+        await lockNote(db, SIZES_ARE_OLD),
+      ]),
+    );
   },
 });

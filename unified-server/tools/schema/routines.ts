@@ -1,4 +1,5 @@
-import { sql } from '../../postgres/sql.ts';
+import { type Sql, sql } from '../../postgres/sql.ts';
+import { tableLocked, unlessLocked } from '../locked.ts';
 import { readTool } from '../tool.ts';
 import { bySchema, byTable, chosen, inSchemas, isOwnWork, relations } from './scope.ts';
 import { commentOn } from './tables.ts';
@@ -25,6 +26,12 @@ export const listFunctions = readTool({
     ),
 });
 
+/** Of the `pg_trigger` row `g`. Postgres opens the table only to write a WHEN. */
+export function triggerDefinition(held: Sql, pretty: boolean): Sql {
+  const written = sql`pg_get_triggerdef(g.oid, ${pretty})`;
+  return sql`case when g.tgqual is null then ${written} else ${unlessLocked(held, written)} end`;
+}
+
 export const listTriggers = readTool({
   name: 'list_triggers',
   description: 'Triggers, with when each fires, the function that it runs, and whether it is enabled.',
@@ -34,7 +41,7 @@ export const listTriggers = readTool({
       sql`
         select n.nspname as schema, c.relname as table, g.tgname as name, g.tgfoid::regproc::text as function,
                case g.tgenabled when 'O' then 'enabled' when 'D' then 'disabled' when 'R' then 'replica' else 'always' end as state,
-               pg_get_triggerdef(g.oid, true) as definition
+               ${triggerDefinition(tableLocked, true)} as definition
         from ${relations} join pg_trigger g on g.tgrelid = c.oid and not g.tgisinternal
         where ${await chosen(db, input)} order by 1, 2, 3`,
       input,

@@ -90,11 +90,10 @@ describe.each(roles)('as the %s role', (role) => {
     expect(named(await shop.rows('list_extensions', { available: true }), 'hstore').version).toBeNull();
   });
 
-  test('a sequence shows how much of it is used, or how to get the privilege', async () => {
+  test('a sequence shows how much of it is used', async () => {
     const sequence = named(await shop.rows('list_sequences'), 'people_id_seq');
-    const seen = role === 'superuser' ? { last_value: '1073741824', percent_used: 50 } : { hidden: 'unreadable' };
-    expect(sequence).toMatchObject({ fills: ['people.id'], ...seen });
-    expect((await shop.ok('list_sequences')).note ?? '').toMatch(role === 'superuser' ? /^$/ : /GRANT SELECT/);
+    expect(sequence).toMatchObject({ fills: ['people.id'], last_value: '1073741824', percent_used: 50 });
+    expect((await shop.ok('list_sequences')).note).toBeUndefined();
   });
 
   test('search_objects treats text as text, and looks in comments', async () => {

@@ -2,8 +2,12 @@ import { z } from 'zod';
 import { CutoverError } from '../../../core/errors.ts';
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
+import { sqlStateOf } from '../../postgres/sql-state.ts';
 import { paging, tableName } from '../inputs.ts';
 import { findRelation, notDenied } from '../relations.ts';
+
+const LOCK_WAIT_MS = 1000;
+const LOCK_NOT_AVAILABLE = '55P03';
 
 export const schemaName = z.string().min(1).optional();
 export const bySchema = { schema: schemaName, ...paging };
@@ -58,11 +62,19 @@ export function isOwnWork(catalogue: Sql, oid: Sql): Sql {
 }
 
 /**
- * Runs a query so that Postgres writes a schema before every name but those of `schema`. The filter holds no column,
- * so it is evaluated once, before any row. The setting ends with the transaction.
+ * Runs a query that writes definitions, with a schema before every name but those of `schema`. They must be whole, so
+ * a lock that stays is an error. The filter holds no column, so it is evaluated once, before any row. The settings end
+ * with the transaction.
  */
-export function qualifying(query: Sql, schema?: string): Sql {
-  return sql`
-    select * from (${query} offset 0) qualified
-    where (select set_config('search_path', concat_ws(', ', quote_ident(${schema}::text), 'pg_temp'), true)) is not null`;
+export async function readDefinitions<Row>(db: Database, query: Sql, schema?: string): Promise<Row[]> {
+  try {
+    return await db.objects<Row>(sql`
+      select * from (${query} offset 0) qualified
+      where (select set_config('search_path', concat_ws(', ', quote_ident(${schema}::text), 'pg_temp'), true)
+                 || set_config('lock_timeout', ${LOCK_WAIT_MS}::text, true)) is not null`);
+  } catch (error) {
+    if (sqlStateOf(error) !== LOCK_NOT_AVAILABLE) throw error;
+    const message = 'A table is locked, and Postgres cannot write its definition meanwhile.';
+    throw new CutoverError('timeout', message, '`list_locks` shows who holds it. Call again once it is free.');
+  }
 }

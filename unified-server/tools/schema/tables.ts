@@ -38,7 +38,7 @@ export const listTables = readTool({
         select n.nspname as schema, c.relname as name, ${relationKind} as kind,
                coalesce(tree.tuples, ${estimatedRows}) as estimated_rows, cardinality(tree.leaves) as partitions,
                ${relationComment} as comment
-        from ${relations} left join ${partitionTrees} on tree.root = c.oid
+        from ${relations} left join ${partitionTrees(db)} on tree.root = c.oid
         where ${isTableOrView} and ${listed(db, input.schema)} order by 1, 2`,
       input,
     ),

@@ -1,4 +1,5 @@
 import { sql } from '../../postgres/sql.ts';
+import { expression, tableLocked } from '../locked.ts';
 import { notDenied } from '../relations.ts';
 import { policyCommand } from '../schema/create-table.ts';
 import { rowSecurity } from '../schema/describe.ts';
@@ -20,7 +21,8 @@ export const listPolicies = readTool({
                y.polname as name, case when y.oid is not null then ${policyCommand} end as command, y.polpermissive as permissive,
                (select array_agg(name order by name) from unnest(y.polroles) role,
                 lateral (select case role when 0 then 'PUBLIC' else pg_get_userbyid(role) end as name) named) as roles,
-               pg_get_expr(y.polqual, c.oid) as using, pg_get_expr(y.polwithcheck, c.oid) as with_check
+               ${expression(tableLocked, sql`y.polqual`)} as using,
+               ${expression(tableLocked, sql`y.polwithcheck`)} as with_check
         from ${relations} left join pg_policy y on y.polrelid = c.oid
         where ${tables} and (c.relrowsecurity or y.oid is not null) order by 1, 2, 4`,
       input,

@@ -1,4 +1,5 @@
 import { sql } from '../../postgres/sql.ts';
+import { lockNote, SIZES_ARE_OLD, totalBytes } from '../locked.ts';
 import { relationKind, visible } from '../relations.ts';
 import { estimatedRows } from '../schema/partitions.ts';
 import { isTableOrView, isVisible, listed, relations } from '../schema/scope.ts';
@@ -11,15 +12,11 @@ export const databaseOverview = readTool({
   description: "A first look: the Postgres version, the role, and the product's size, largest tables and limits.",
   volatile: ['bytes', 'estimated_rows', 'largest', 'started_at'],
   run: async (db) => {
-    // Measuring a table waits for its lock, so one that a migration holds is given its last known size.
     const [facts] = await db.objects<object>(sql`
       with stored as materialized (
         select case when ${isVisible(db, sql`pg_partition_root(c.oid)`)} then pg_partition_root(c.oid) else c.oid end as oid,
                ${estimatedRows} as tuples,
-               case when c.oid in (select relation from pg_locks
-                                   where mode = 'AccessExclusiveLock'
-                                     and database = (select oid from pg_database where datname = current_database()))
-                    then c.relpages * current_setting('block_size')::int8 else pg_total_relation_size(c.oid) end as bytes
+               ${totalBytes} as bytes
         from ${relations} where c.relkind in ('r', 'm') and ${visible(db)})
       select current_database() as database, current_setting('server_version') as version,
              pg_is_in_recovery() as standby, pg_postmaster_start_time() as started_at,
@@ -36,6 +33,7 @@ export const databaseOverview = readTool({
       from pg_database d where d.datname = current_database()`);
     const { product, instance, schemas, limits } = db;
     const { maxRows, maxBytes, timeoutMs } = limits;
-    return { product, instance, schemas, ...facts, limits: { maxRows, maxBytes, timeoutMs } };
+    const note = await lockNote(db, SIZES_ARE_OLD);
+    return { product, instance, schemas, ...facts, limits: { maxRows, maxBytes, timeoutMs }, note };
   },
 });
