@@ -134,6 +134,17 @@ test.each(['UTC', 'America/New_York', 'Pacific/Kiritimati', 'Asia/Kathmandu'])(
   },
 );
 
+test("one command accepts the losses, which then explain legacy's damaged cells", async () => {
+  const { client, route, verdicts, succeed } = await serveShim(serverPostgresEntry(database.url, 'Asia/Tokyo'), shop);
+  const sql = `select id, placed, placed + time '1:02:03.456789' as at, 'NaN'::float8 as ratio from orders where id < 9`;
+  await route('shadow');
+  await client.call('query', { sql });
+  expect(await verdicts(1)).toMatchObject([{ verdict: 'mismatch', reason: 'values' }]);
+  await succeed('parity', 'waive', 'old', ...'--preset --owner data --expires 30d --time-zone Asia/Tokyo'.split(' '));
+  await client.call('query', { sql });
+  expect((await verdicts(2))[1]).toMatchObject({ verdict: 'waived', evidence: true });
+});
+
 test('schema resources keep their URIs and text, are compared, and do not block names', async () => {
   const { client, route, verdicts, cli } = await serveShim(serverPostgresEntry(database.url), shop);
   const list = async () => (await client.listResources()).resources.sort((a, b) => a.name.localeCompare(b.name));

@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { onCleanup, tempDir } from '../testing/cleanup.ts';
 import { connectClient, product, startCommand, workspace } from '../testing/cutover.ts';
 import { createDatabase } from '../testing/postgres.ts';
+import { verdictsOf } from '../testing/shims.ts';
 import { configSchema, locate } from './config.ts';
 import { startLegacyServer } from './demo/legacy-server.ts';
 import { stampOf } from './shims.ts';
@@ -24,13 +25,7 @@ async function open(entry: object, settings = {}) {
   });
   const server = await space.serve();
   const url = `${server.url}/legacy/old/mcp`;
-  const verdicts = (count: number) =>
-    vi.waitFor(async () => {
-      const events = await space.events('verdict');
-      expect(events).toHaveLength(count);
-      return events;
-    }, 20_000);
-  return { ...space, server, url, verdicts, client: await connectClient(url, OLD) };
+  return { ...space, server, url, verdicts: verdictsOf(space), client: await connectClient(url, OLD) };
 }
 
 async function overHttp(settings = {}) {

@@ -10,16 +10,20 @@ export function serverPostgresEntry(databaseUrl: string, TZ = 'UTC') {
   return { preset: 'server-postgres', command: process.execPath, args: [script, databaseUrl], env: { TZ } };
 }
 
+/** Waits until shadowing has logged this many verdicts. */
+export function verdictsOf({ events }: ReturnType<typeof workspace>) {
+  return (count: number) =>
+    vi.waitFor(async () => {
+      const verdicts = await events('verdict');
+      expect(verdicts).toHaveLength(count);
+      return verdicts;
+    }, 20_000);
+}
+
 /** Serves the shim `old` in front of the product `shop`, with a client that holds the old token. */
 export async function serveShim(entry: object, shop: object) {
   const space = workspace({ products: { shop }, legacy: { old: { ...entry, token: OLD_TOKEN, product: 'shop' } } });
   const url = `${(await space.serve()).url}/legacy/old/mcp`;
   const route = (...words: string[]) => space.succeed('route', 'old', ...words, '--force', '--reason', 'a test');
-  const verdicts = (count: number) =>
-    vi.waitFor(async () => {
-      const events = await space.events('verdict');
-      expect(events).toHaveLength(count);
-      return events;
-    }, 20_000);
-  return { ...space, url, route, verdicts, client: await connectClient(url, OLD_TOKEN) };
+  return { ...space, url, route, verdicts: verdictsOf(space), client: await connectClient(url, OLD_TOKEN) };
 }
