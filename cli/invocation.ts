@@ -16,15 +16,27 @@ export interface Terminal {
 /** One run of one command. What it registers with `shutdown` is undone when it ends. */
 export interface Invocation<Options = object> extends Terminal {
   args: (string | undefined)[];
-  options: Options & { config?: string; json?: boolean };
+  options: Options & { config?: string; json?: boolean; format?: string; output?: string };
   shutdown: Shutdown;
 }
 
-/** What a command found. One of `json` and `text` goes to stdout, and `holds: false` makes the exit status 1. */
+/** One thing that a command checked. `unknown` blocks as `fail` does, and `skipped` proves nothing. */
+export interface Case {
+  title: string;
+  status: 'pass' | 'fail' | 'unknown' | 'skipped';
+  detail: string;
+}
+
+/** What a command found. It is written in one format, and `holds: false` makes the exit status 1. */
 export interface Report {
   json: unknown;
+  /** The list `results` of the JSON object, each member as JSON text, where it may be too long to hold in memory. */
+  results?: AsyncIterable<string>;
+  /** Its first line sums it up. */
   text: string;
   holds?: boolean;
+  /** What Markdown and JUnit XML show. */
+  suite?: { title: string; cases: readonly Case[] };
 }
 
 export function untilAborted(signal: AbortSignal): Promise<unknown> {

@@ -2,6 +2,7 @@ import { byText } from '../core/names.ts';
 import type { EventOf } from '../streams/events.ts';
 import type { Tool } from '../unified-server/mcp/tool-source.ts';
 import { CallCheck, type Problem } from './call-check.ts';
+import { type ArgumentChange, changesBetween } from './schema-changes.ts';
 import { legacyAnswered } from './usage.ts';
 
 /** Callers choose the names, so what is listed of them is bounded. Every call is still judged. */
@@ -16,8 +17,13 @@ export interface NameRow {
   /** Null where legacy could not be asked. */
   legacy: boolean | null;
   offered: boolean;
-  /** Calls that we would refuse. Any of them blocks. */
+  /** A caller's list names it. */
+  listed: boolean;
+  /** Calls that we would refuse. */
   breaking: number;
+  /** How our input schema differs from legacy's. */
+  changes: ArgumentChange[];
+  /** Why callers would break. Any of them blocks. */
   problems: string[];
 }
 
@@ -39,9 +45,22 @@ export class NameDiff {
     note(row.callers, call.caller ?? '');
     for (const name of Object.keys(call.arguments)) note(row.arguments, name);
     const problem = this.#offered.problemOf(call);
-    if (!problem || this.#isMistake(call, problem)) return;
+    // A schema that takes any argument would let through one that we then ignore.
+    const ignored = row.changes.find(
+      ({ kind, argument }) => kind === 'missing' && Object.hasOwn(call.arguments, argument),
+    );
+    const found: Problem | undefined = problem ?? (ignored && { code: 'invalid_arguments', message: ignored.message });
+    if (!found || this.#isMistake(call, found)) return;
     row.breaking++;
-    note(row.problems, problem.message);
+    note(row.problems, found.message);
+  }
+
+  /** A list does not say which arguments its caller passes, so only what every call must run into blocks. */
+  addListed(tool: string): void {
+    const row = this.#rowOf(tool);
+    row.listed = true;
+    if (!row.offered) note(row.problems, 'no such tool');
+    for (const { unavoidable, message } of row.changes) if (unavoidable) note(row.problems, message);
   }
 
   rows(): NameRow[] {
@@ -66,7 +85,9 @@ export class NameDiff {
       arguments: [],
       legacy: this.#legacy?.tools.has(tool) ?? null,
       offered: this.#offered.tools.has(tool),
+      listed: false,
       breaking: 0,
+      changes: changesBetween(this.#legacy?.tools.get(tool), this.#offered.tools.get(tool)),
       problems: [],
     };
     this.#rows.set(tool, row);

@@ -1,35 +1,122 @@
 import { Readable } from 'node:stream';
-import { cancelled } from '../core/errors.ts';
-import type { LogEvent } from '../streams/events.ts';
-import { runTrial, type Sides, type Subject, type Trial } from './trial.ts';
-import { isUseOf, legacyAnswered } from './usage.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CutoverError, cancelled } from '../core/errors.ts';
+import type { BodyOf } from '../streams/events.ts';
+import type { Answer, ToolCall } from '../unified-server/mcp/tool-source.ts';
+import type { Bench } from './bench.ts';
+import type { Excerpt } from './excerpts.ts';
+import { callDigest } from './shape.ts';
+import { errorTextOf, type Sides, type Subject } from './trial.ts';
 
 export const REPLAY_CONCURRENCY = 4;
 
-/** The calls that real callers made to a shim. */
-export async function* loggedCalls(events: AsyncIterable<LogEvent>, shim: string): AsyncIterable<Subject> {
-  for await (const event of events) {
-    if (!isUseOf(shim, event)) continue;
-    const { tool, redacted } = event;
-    yield { call: { tool, arguments: event.arguments, redacted }, answered: legacyAnswered(event) };
+type VerdictEvent = BodyOf<'verdict'>;
+
+/** What became of a call. Only a call that was not tried has a `note`, and reasons that no event has. */
+export interface Finding extends Omit<VerdictEvent, 'type' | 'shim' | 'build' | 'configuration' | 'run' | 'reason'> {
+  reason?: VerdictEvent['reason'] | 'no_legacy_tool' | 'no_legacy_argument' | 'not_answered';
+  note?: string;
+  excerpt?: Excerpt;
+}
+
+/** Where a call came from. */
+export interface Provenance {
+  from: 'shim' | 'unified' | 'generated' | 'file';
+  line?: number;
+}
+
+export interface Item extends Subject, Provenance {
+  /** Set where there is nothing to try: the call is left out, or an interrupted run has its verdict. */
+  settled?: Finding;
+}
+
+export interface Result extends Finding, Provenance {
+  arguments?: ToolCall['arguments'];
+}
+
+export interface Pace {
+  concurrency?: number;
+  /** Calls begun a second, at most. */
+  rate?: number;
+}
+
+export function findingOf(
+  { type, shim, build, configuration, run, ...found }: VerdictEvent,
+  excerpt?: Excerpt,
+): Finding {
+  return { ...found, excerpt };
+}
+
+export function leftOut(call: ToolCall, reason: Finding['reason'], note: string): Finding {
+  return {
+    source: 'replay',
+    tool: call.tool,
+    call: callDigest(call),
+    verdict: 'skipped',
+    evidence: false,
+    reason,
+    note,
+  };
+}
+
+/** Tries each call, a few at a time, and yields the results in the order of the calls. */
+export async function* replay(
+  items: AsyncIterable<Item> | Iterable<Item>,
+  bench: Bench,
+  signal: AbortSignal,
+  { concurrency = REPLAY_CONCURRENCY, rate = Number.POSITIVE_INFINITY }: Pace = {},
+): AsyncIterable<Result> {
+  const leaving = new AbortController();
+  const stop = (): void => leaving.abort();
+  const running = new Map<string, Promise<unknown>>();
+  let nextStart = 0;
+
+  async function tryNow(item: Item): Promise<Finding> {
+    // Each trial has its own signal, which goes with it, whatever listeners the servers' clients leave on it.
+    const own = AbortSignal.any([leaving.signal]);
+    const now = performance.now();
+    const start = Math.max(now, nextStart);
+    nextStart = start + 1000 / rate;
+    if (start > now) await sleep(start - now, undefined, { signal: own }).catch(() => {});
+    if (own.aborted || signal.aborted) throw cancelled();
+    const { event, excerpt } = await bench.try(item, item.from === 'generated' ? 'generated' : 'replay', own);
+    return findingOf(event, excerpt);
+  }
+
+  /** Equal calls take turns, so that each side sees one comparison's runs before the next one's. */
+  function tryInTurn(item: Item): Promise<Finding> {
+    const digest = callDigest(item.call);
+    const turn = Promise.resolve(running.get(digest)).then(() => tryNow(item));
+    running.set(digest, turn);
+    return turn.finally(() => running.get(digest) === turn && running.delete(digest));
+  }
+
+  async function resultOf(item: Item): Promise<Result> {
+    if (signal.aborted) throw cancelled();
+    const { from, line, call, settled } = item;
+    return { ...(settled ?? (await tryInTurn(item))), from, line, arguments: call.arguments };
+  }
+
+  signal.addEventListener('abort', stop);
+  try {
+    yield* Readable.from(items).map(resultOf, { concurrency });
+  } finally {
+    signal.removeEventListener('abort', stop);
+    stop();
+    await Promise.allSettled(running.values());
   }
 }
 
-/** Tries each call, a few at a time, and yields the trials in the order of the calls. */
-export async function* replay(
-  subjects: AsyncIterable<Subject>,
-  sides: Sides,
-  signal: AbortSignal,
-  concurrency = REPLAY_CONCURRENCY,
-): AsyncIterable<[Subject, Trial]> {
-  const leaving = new AbortController();
-  const tryOne = async (subject: Subject): Promise<[Subject, Trial]> => {
-    if (signal.aborted) throw cancelled();
-    return [subject, await runTrial(subject, sides, AbortSignal.any([signal, leaving.signal]))];
+/** An outage ends a replay before any verdict is drawn from it. */
+export function stoppingAtOutage(sides: Sides): Sides {
+  const reached = (answer: Answer): Answer => {
+    if (answer.code !== 'unavailable') return answer;
+    throw new CutoverError('unavailable', errorTextOf(answer) ?? '', 'Replay again once it answers.');
   };
-  try {
-    yield* Readable.from(subjects).map(tryOne, { concurrency });
-  } finally {
-    leaving.abort();
-  }
+  return {
+    ...sides,
+    legacy: (call, signal) => sides.legacy(call, signal).then(reached),
+    candidate: (call, signal) => sides.candidate(call, signal).then(reached),
+    guard: (sql, signal) => sides.guard(sql, signal).then(reached),
+  };
 }

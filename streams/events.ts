@@ -115,6 +115,7 @@ const verdict = z.object({
   type: z.literal('verdict'),
   ...stamp,
   source: z.enum(['shadow', 'replay', 'generated']),
+  run: z.string().optional().describe('The replay that this verdict is part of, resumed or not.'),
   tool: z.string(),
   call: z.string().describe('A digest of the tool and its arguments: the same for the same call.'),
   shape: z.string().optional().describe('The fingerprint of the SQL, which ignores its literals.'),

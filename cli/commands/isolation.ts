@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { Invocation, Report } from '../invocation.ts';
+import { counted } from '../../core/words.ts';
+import type { IsolationReport } from '../../parity/isolation/report.ts';
+import type { Case, Invocation, Report } from '../invocation.ts';
 import { runIsolation } from '../isolation.ts';
 import { describeIsolation } from '../isolation-text.ts';
-import { parseOptions } from '../options.ts';
+import { parseOptions, wholeNumber } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { openRuntime } from '../runtime.ts';
-
-const wholeNumber = z.string().regex(/^\d+$/, 'must be a whole number').transform(Number);
 
 const isolationOptions = z.object({
   seed: wholeNumber.pipe(z.int32()).optional(),
@@ -20,5 +20,17 @@ export async function isolation(invocation: Invocation): Promise<Report> {
   const report = await withProgress(invocation, 'Checking isolation', 1, (onProgress) =>
     runIsolation(runtime, { ...options, signal: invocation.signal, onProgress }),
   );
-  return { json: report, text: describeIsolation(report), holds: report.held };
+  const text = describeIsolation(report);
+  // A run can fail with no pair to blame, as where there is one target.
+  const whole: Case = { title: 'The whole run', status: report.held ? 'pass' : 'fail', detail: text };
+  const suite = { title: 'parity isolation', cases: [whole, ...report.pairs.map(caseOf)] };
+  return { json: report, text, holds: report.held, suite };
+}
+
+function caseOf({ from, to, status, probes }: IsolationReport['pairs'][number]): Case {
+  return {
+    title: `${from} is never answered by ${to}`,
+    status: ({ held: 'pass', failed: 'fail', unknown: 'unknown' } as const)[status],
+    detail: `${counted(probes, 'probe')} told them apart.`,
+  };
 }

@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
-import type { Finish } from '../action.ts';
+import { type Finish, withReportFormats } from '../action.ts';
 
 export function addIsolationCommand(program: Command, finish: Finish): void {
   const parity = program.commands.find((command) => command.name() === 'parity') as Command;
   finish(
-    parity
-      .command('isolation')
+    withReportFormats(parity.command('isolation'))
       .description("Check, on the configured databases, that no product's call gets another's answer")
       .option('--seed <number>', 'repeat the sequences of an earlier run')
       .option('--runs <count>', 'random sequences, on top of those that cover every pair (default: 10)')
