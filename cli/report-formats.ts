@@ -4,14 +4,20 @@ import { printable } from './table.ts';
 
 const MARKUP = /[\\`*_[\]<>&|~#!$@:]/g;
 
+export function plainMarkdown(text: string): string {
+  return printable(text).replace(MARKUP, '\\$&');
+}
+
 export function markdownOf(report: Report): string {
   const { title, cases } = suiteOf(report);
-  const plain = (text: string): string => printable(text).replace(MARKUP, '\\$&');
   const rows = cases.map(
-    ({ title, status, detail }) => `| ${status} | ${plain(title)} | ${detail.split('\n').map(plain).join('<br>')} |`,
+    ({ title, status, detail }) =>
+      `| ${status} | ${plainMarkdown(title)} | ${detail.split('\n').map(plainMarkdown).join('<br>')} |`,
   );
-  const summary = `**${report.holds === false ? 'Does not hold' : 'Holds'}.** ${plain(report.text.split('\n', 1).join())}`;
-  return [`# ${plain(title)}`, '', summary, '', '| Status | Case | Detail |', '|---|---|---|', ...rows].join('\n');
+  const summary = `**${report.holds === false ? 'Does not hold' : 'Holds'}.** ${plainMarkdown(report.text.split('\n', 1).join())}`;
+  return [`# ${plainMarkdown(title)}`, '', summary, '', '| Status | Case | Detail |', '|---|---|---|', ...rows].join(
+    '\n',
+  );
 }
 
 export function junitOf(report: Report): string {

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { buildDigest } from '../core/build.ts';
 import { digestOf } from '../core/digest.ts';
 import { messageOf } from '../core/errors.ts';
+import { Brownouts } from '../legacy-shims/brownouts.ts';
 import { entryDigest } from '../legacy-shims/entry-digest.ts';
 import { Pairing } from '../legacy-shims/pairing.ts';
-import { presets } from '../legacy-shims/presets/index.ts';
+import { presetOf } from '../legacy-shims/presets/index.ts';
 import { Routes } from '../legacy-shims/routes.ts';
 import { Shadow } from '../legacy-shims/shadow.ts';
 import { Shim } from '../legacy-shims/shim.ts';
@@ -21,7 +22,7 @@ import { type Config, legacyEntry } from './config.ts';
 import type { Runtime } from './runtime.ts';
 
 export function waiverSource(config: Config, name: string): WaiverSource {
-  const { losses } = presets[legacyEntry(config, name).preset];
+  const { losses } = presetOf(name, legacyEntry(config, name));
   return { path: join(config.baseDir, 'waivers.yaml'), shim: name, losses };
 }
 
@@ -70,5 +71,5 @@ export function openShim(runtime: Runtime, name: string, builtIn: ToolSource): S
   const waivers = followedWaivers(runtime, name);
   const bench = async (): Promise<Bench> => openBench(runtime, name, await pairing.sides(), waivers);
   const shadow = shutdown.own(new Shadow({ shim: name, openBench: bench, log, logger }));
-  return new Shim(pairing, new Routes(state, log), shadow);
+  return shutdown.own(new Shim(pairing, new Routes(state, log), shadow, new Brownouts(state, log)));
 }

@@ -16,6 +16,7 @@ export const errorCodes = {
   too_large: ['refused', 'The request or the answer is past a stated limit of size or depth.'],
   busy: ['refused', 'Too many calls are waiting.'],
   log_unavailable: ['refused', 'The call cannot be recorded, so it is not answered.'],
+  brownout: ['refused', 'This path is being retired, and refuses calls during an announced window.'],
   not_ready: ['refused', 'A criterion that gates this step does not pass.'],
   syntax_error: ['error', 'The SQL does not parse.'],
   sql_error: ['error', 'The database rejected the statement.'],

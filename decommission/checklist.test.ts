@@ -1,5 +1,7 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { DAY, History, HOUR, MINUTE } from '../testing/history.ts';
+import { DAY, History, HOUR, MINUTE, migrated } from '../testing/history.ts';
+import { criteriaSchema } from './settings.ts';
 
 const running = () => new History().start();
 
@@ -90,6 +92,36 @@ describe('parity', () => {
     expect(await history.judge('parity')).toMatch(/^fail: 1 call that legacy took would be refused/);
   });
 
+  test('blocks when a planted change survived, or none was planted', async () => {
+    const survived = { plants: { planted: 3, survived: ['changed_value'] } };
+    expect(
+      await running().shadow(299).verdict('query', { sql: 'select 1' }, 'match', survived).judge('parity'),
+    ).toMatch(/^fail: 1 of 900 planted/);
+    const history = Object.assign(running().call('query', { sql: 'select 1' }), {
+      settings: { parity: { sqlCalls: 1 } },
+    });
+    expect(await history.verdict('query', { sql: 'select 1' }, 'match', { plants: undefined }).judge('parity')).toMatch(
+      /^unknown: No change was planted/,
+    );
+  });
+
+  test('opens a waived mismatch again when its waiver expires or is removed', async () => {
+    const history = running().shadow(1, 999, 'mismatch');
+    const waivers = [{ name: 'offset', expires: new Date(history.now + DAY).toISOString() }];
+    Object.assign(history, { configuration: 'waived', waivers: { offset: history.now + DAY } });
+    history.shadow(299).verdict('query', { sql: 'select 999' }, 'waived', { waivers });
+    expect(await history.judge('parity')).toMatch(/^pass/);
+    expect(await history.wait(DAY).judge('parity')).toMatch(/^fail: 1 mismatch/);
+    expect(await Object.assign(history, { waivers: { offset: history.now + DAY } }).judge('parity')).toMatch(/^pass/);
+    expect(await Object.assign(history, { waivers: {} }).judge('parity')).toMatch(/^fail: 1 mismatch/);
+  });
+
+  test('takes a sign-off for a used tool that writes', async () => {
+    expect(await running().shadow(299).call('vacuum_table', {}).attest('tool:vacuum_table').judge('parity')).toMatch(
+      /^pass: .*`first` signed off/,
+    );
+  });
+
   test('blocks on a used tool that writes', async () => {
     expect(await running().shadow(299).call('vacuum_table', {}).judge('parity')).toMatch(
       /^unknown: `vacuum_table` writes/,
@@ -150,7 +182,7 @@ describe('quiet', () => {
       .wait(10 * MINUTE)
       .start();
     expect(await history.wait(33 * DAY - 11 * MINUTE).judge('quiet')).toMatch(
-      /^unknown: .*no shim was watching for 1 day/,
+      /^unknown: .*No shim was watching for 1 day/,
     );
     expect(await history.wait(MINUTE).judge('quiet')).toMatch(/^pass/);
   });
@@ -178,5 +210,191 @@ describe('quiet', () => {
         .stop()
         .judge('quiet'),
     ).toMatch(/^pass/);
+  });
+});
+
+describe('health', () => {
+  const timed = (count: number, legacy: number, candidate: number, history = running()) => {
+    const sides = { legacy: { ms: legacy, failed: false }, candidate: { ms: candidate, failed: false } };
+    for (let id = 0; id < count; id++) history.verdict('query', { sql: `select ${id}` }, 'match', sides);
+    return history;
+  };
+
+  test.each([
+    [58, 100, 100, 'unknown: 1 more call'],
+    [59, 100, 120, 'pass'],
+    [59, 100, 121, 'fail: Our p95 is 121.0 ms'],
+    [59, 1, 6, 'pass'],
+    [59, 1, 6.1, 'fail'],
+  ])('%i calls, %d ms on legacy and %d ms on ours: %s', async (count, legacy, candidate, expected) => {
+    expect(await timed(count, legacy, candidate).judge('health')).toMatch(new RegExp(`^${expected}`));
+  });
+
+  test('lets one call in twenty be slow, and no more', async () => {
+    expect(await timed(5, 1, 500, timed(95, 1, 1)).judge('health')).toMatch(/^pass/);
+    expect(await timed(6, 1, 500, timed(94, 1, 1)).judge('health')).toMatch(/^fail/);
+  });
+
+  test('fails on one error more than legacy', async () => {
+    const history = timed(59, 1, 1).verdict('query', { sql: 'select 0' }, 'mismatch', {
+      candidate: { ms: 1, failed: true },
+    });
+    expect(await history.judge('health')).toMatch(/^fail: We had 1 error against legacy's 0/);
+  });
+});
+
+describe('coverage', () => {
+  test('reads an expired start of the log as unknown, until an operator accepts it and a new period passes', async () => {
+    const history = migrated().wait(HOUR);
+    const kept = () => history.events.slice(1);
+    expect(await history.blocking(kept())).toEqual(['coverage', 'approval']);
+    expect(await history.attest('coverage', { lost: 1 }).blocking(kept())).toEqual(['quiet', 'approval']);
+    expect(await history.wait(HOUR).blocking(kept())).toEqual(['approval']);
+    expect(await history.blocking(history.events.slice(2))).toContain('coverage');
+  });
+
+  test('never reads the time around a missing event as quiet', async () => {
+    const history = migrated();
+    expect(await history.blocking(history.events.toSpliced(-3, 1))).toEqual(['quiet', 'coverage', 'approval']);
+  });
+
+  test('waits for a machine that fell silent while serving, but not for a process that was killed', async () => {
+    const history = migrated();
+    const elsewhere = { ...history.events[0], writer: 'far', store: 'there', position: 1 };
+    expect(await history.blocking([elsewhere, ...history.events])).toContain('coverage');
+    expect(
+      await history
+        .wait(5 * MINUTE, false)
+        .start()
+        .blocking(),
+    ).toEqual(['approval']);
+  });
+});
+
+test('bypass needs an attestation, from which the quiet period then counts', async () => {
+  const history = running().wait(35 * DAY);
+  expect([await history.judge('bypass'), await history.judge('quiet')].map((line) => line.split(':')[0])).toEqual([
+    'unknown',
+    'pass',
+  ]);
+  expect(await history.attest('bypass').judge('bypass')).toMatch(/^pass: `first` attested/);
+  expect(await history.judge('quiet')).toMatch(/^unknown: It counts from the rotation/);
+});
+
+test('rollback needs a real call served by legacy after a return from our answers', async () => {
+  const served = (history: History, more = {}) =>
+    history.call('query', { sql: 'select 1' }, { mode: 'legacy', ...more });
+  const history = served(running().route('legacy', 'shadow').route('shadow', 'legacy'));
+  history.route('legacy', 'canary').route('canary', 'legacy');
+  expect(await served(served(history, { harness: true }), { outcome: 'error' }).judge('rollback')).toMatch(/^unknown/);
+  expect(await served(history).judge('rollback')).toMatch(/^pass/);
+});
+
+describe('approval', () => {
+  test('needs two different operators, and survives more good evidence', async () => {
+    const history = await migrated().approve('first', 'first');
+    expect(await history.judge('approval')).toMatch(/^unknown: `first` approved .* 1 more operator/);
+    await history.approve('second');
+    history.verdict('query', { sql: 'select 77' }).isolation().call('query', { sql: 'select 1' }, { side: 'unified' });
+    expect((await history.checklist()).ready).toBe(true);
+  });
+
+  test.each<[string, (history: History) => unknown]>([
+    ['a mismatch', (history) => history.verdict('query', { sql: 'select 5' }, 'mismatch')],
+    [
+      'a caller on legacy, even once it is quiet again',
+      (history) => history.call('query', { sql: 'select 1' }).wait(HOUR),
+    ],
+    ['a new build', (history) => (history.build = 'build-2')],
+    ['a new configuration', (history) => (history.configuration = 'other')],
+    ['a lowered threshold', (history) => (history.settings = { ...history.settings, isolation: { maxAge: '9d' } })],
+  ])('is voided by %s', async (_, change) => {
+    const history = await migrated().approve('first', 'second');
+    change(history);
+    expect(await history.judge('approval')).toMatch(/^unknown: A failure or a change has voided/);
+  });
+});
+
+describe('settings', () => {
+  test('a threshold below the default is shown, and one above is not', async () => {
+    const history = Object.assign(running(), { settings: { quiet: { period: '1h' }, parity: { sqlCalls: 1000 } } });
+    expect(await history.judge('quiet')).toMatch(/Weaker than the default: period is 1 hour, not 35 days\.$/);
+    expect(await history.judge('parity')).not.toMatch(/Weaker/);
+  });
+
+  test("a team's own item blocks until it is attested", async () => {
+    const history = migrated();
+    history.settings = { ...history.settings, manual: { runbook: 'The runbook names the new server.' } };
+    expect(await history.blocking()).toEqual(['runbook', 'approval']);
+    expect(await history.attest('runbook').blocking()).toEqual(['approval']);
+  });
+
+  test.each([{ quite: {} }, { quiet: { days: 3 } }, { manual: { quiet: 'x' } }])('%j is an error', (settings) => {
+    expect(criteriaSchema.safeParse(settings).success).toBe(false);
+  });
+});
+
+describe('a blocked checklist', () => {
+  const failures: ((history: History) => unknown)[] = [
+    (history) => history.verdict('query', { sql: 'select 3' }, 'mismatch'),
+    (history) => history.verdict('query', { sql: 'select f()' }, 'skipped', { reason: 'function_refused' }),
+    (history) =>
+      history.verdict('query', { sql: 'select 4' }, 'match', { plants: { planted: 1, survived: ['dropped_row'] } }),
+    (history) => history.isolation('failed'),
+    (history) => history.call('query', { sql: 'select 1' }),
+    (history) => history.call('run_sql', {}, { side: 'unified', outcome: 'refused', code: 'unknown_tool' }),
+    (history) => history.call('query', { sql: 'select from new_shape' }, { side: 'unified' }),
+  ];
+  const others: typeof failures = [
+    (history) => history.verdict('query', { sql: 'select 3' }),
+    (history) => history.isolation(),
+    (history) => history.stop().start(),
+    (history) => history.wait(5 * MINUTE),
+    (history) => history.approve('first', 'second'),
+  ];
+  const steps = fc.array(fc.constantFrom(...failures, ...others), { maxLength: 5 });
+
+  /** It ends with the heartbeat that a check appends before it reads. */
+  async function blocked(before, failure, after) {
+    const history = await migrated().approve('first', 'second');
+    for (const step of [...before, failure, ...after]) await step(history);
+    return history.start();
+  }
+
+  test('never turns ready by losing events: coverage notices every loss', async () => {
+    const lost = fc.array(fc.tuple(fc.nat(), fc.integer({ min: 1, max: 12 })), { minLength: 1, maxLength: 3 });
+    const holds = fc.asyncProperty(
+      steps,
+      fc.constantFrom(...failures),
+      steps,
+      lost,
+      async (before, failure, after, runs) => {
+        const history = await blocked(before, failure, after);
+        const last = history.events.length - 1;
+        // Counted from the end, where the failures are.
+        const isLost = (index: number) =>
+          runs.some(([end, length]) => index < last - (end % 30) && index >= last - (end % 30) - length);
+        expect(await history.blocking(history.events.filter((_, index) => !isLost(index)))).toContain('coverage');
+      },
+    );
+    await fc.assert(holds, { seed: 11, numRuns: 300 });
+  });
+
+  test('stays blocked whatever fails or succeeds before and after, and whatever is delivered twice', async () => {
+    const holds = fc.asyncProperty(
+      steps,
+      fc.constantFrom(...failures),
+      steps,
+      fc.nat(),
+      async (before, failure, after, cut) => {
+        const history = await blocked(before, failure, after);
+        const checklist = await history.checklist();
+        expect(checklist.ready).toBe(false);
+        expect(
+          await history.checklist([...history.events, ...history.events.slice(cut % history.events.length)]),
+        ).toEqual(checklist);
+      },
+    );
+    await fc.assert(holds, { seed: 12, numRuns: 300 });
   });
 });

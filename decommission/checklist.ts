@@ -1,42 +1,41 @@
-import type { LogEvent } from '../streams/events.ts';
-import { type Case, type Criterion, type Finding, unknown } from './criteria/criterion.ts';
+import { approval, evidenceDigest } from './criteria/approval.ts';
+import { attested, bypass } from './criteria/attested.ts';
+import { coverage } from './criteria/coverage.ts';
+import type { Case, Criterion, Finding } from './criteria/criterion.ts';
+import { health } from './criteria/health.ts';
 import { isolation } from './criteria/isolation.ts';
 import { names } from './criteria/names.ts';
 import { parity } from './criteria/parity.ts';
 import { quiet } from './criteria/quiet.ts';
-import { emptyLedger, type Ledger, observe } from './ledger/ledger.ts';
-import type { Subject } from './subject.ts';
+import { rollback } from './criteria/rollback.ts';
+import { loweredThresholds } from './settings.ts';
 
-const unchecked = (id: string): Criterion => ({ id, judge: () => unknown('This release cannot check it.') });
+/** These also gate the move to `canary` or `unified`. */
+export const beforeRouting: readonly Criterion[] = [names, parity, isolation, health];
+const afterRouting: readonly Criterion[] = [quiet, coverage, bypass, rollback];
 
-const criteria: readonly Criterion[] = [
-  names,
-  parity,
-  isolation,
-  unchecked('health'),
-  quiet,
-  unchecked('coverage'),
-  unchecked('bypass'),
-  unchecked('rollback'),
-  unchecked('approval'),
-];
+export interface Judged extends Finding {
+  id: string;
+  /** Its thresholds that ask for less than the defaults. `detail` repeats them. */
+  lowered?: string[];
+}
 
 export interface Checklist {
   ready: boolean;
-  criteria: ({ id: string } & Finding)[];
-}
-
-export async function ledgerOf(
-  events: AsyncIterable<LogEvent> | Iterable<LogEvent>,
-  subject: Subject,
-): Promise<Ledger> {
-  const ledger = emptyLedger();
-  for await (const event of events) observe(ledger, event, subject);
-  return ledger;
+  /** The digest that operators approve. */
+  evidence: string;
+  criteria: Judged[];
 }
 
 /** A pure function of events, configuration and a clock, so that anyone can recompute a decision. */
 export function checklistOf(given: Case): Checklist {
-  const findings = criteria.map(({ id, judge }) => ({ id, ...judge(given) }));
-  return { ready: findings.every(({ status }) => status === 'pass'), criteria: findings };
+  const manual = [...given.settings.manual].map(([id, statement]) => attested(id, statement));
+  const thresholds = loweredThresholds(given.settings);
+  const criteria = [...beforeRouting, ...afterRouting, ...manual, approval].map(({ id, judge }): Judged => {
+    const { status, detail } = judge(given);
+    const lowered = thresholds.get(id) ?? [];
+    if (lowered.length === 0) return { id, status, detail };
+    return { id, status, detail: `${detail} Weaker than the default: ${lowered.join('; ')}.`, lowered };
+  });
+  return { ready: criteria.every(({ status }) => status === 'pass'), evidence: evidenceDigest(given), criteria };
 }

@@ -13,5 +13,9 @@ export interface Subject {
   offered: CallCheck;
   /** The names that the unified server has without the shim. */
   builtInNames: ReadonlySet<string>;
+  /** The settings that `format` was made from, by which a dossier finds it again. */
+  dialect: Record<string, unknown>;
   format: Format;
+  /** When each of its waivers expires, by name. */
+  waivers: Readonly<Record<string, number>>;
 }

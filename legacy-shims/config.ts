@@ -1,14 +1,12 @@
 import { z } from 'zod';
 import { scopes } from '../unified-server/access/principal.ts';
 import { addressFields, checkAddress } from '../unified-server/mcp/address.ts';
-import { mappingSchema } from './mapping.ts';
-import { presetNames } from './presets/index.ts';
+import { dialectSchema } from './presets/index.ts';
 
 export const legacySchema = z
   .strictObject({
     ...addressFields,
-    preset: z.enum(presetNames).default('default').describe("The legacy server's tool names and result format."),
-    mapping: mappingSchema.optional().describe("How an in-house server's names and rows differ from ours."),
+    ...dialectSchema.shape,
     resourceBase: z
       .url({ protocol: /^postgres(ql)?$/, error: 'must be a postgres:// URL' })
       .optional()

@@ -1,19 +1,19 @@
 import { CallCheck } from '../parity/call-check.ts';
 import type { Sides } from '../parity/trial.ts';
 import type { Answer, CallContext, Tool, ToolCall, ToolSource } from '../unified-server/mcp/tool-source.ts';
+import type { Upstream } from '../unified-server/mcp/upstream.ts';
 import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
 import type { LegacyConfig } from './config.ts';
 import { oldTokenPrincipal } from './old-token.ts';
 import { Pinned } from './pinned.ts';
-import { presets } from './presets/index.ts';
-import { mappedPreset } from './presets/mapped.ts';
+import { presetOf } from './presets/index.ts';
 import type { Preset } from './presets/preset.ts';
 import { asToolAnswer, RESOURCE_READ, resourceReadTool } from './requests.ts';
 
 export interface PairingOptions {
   name: string;
   entry: LegacyConfig;
-  legacy: ToolSource;
+  legacy: Upstream;
   builtIn: ToolSource;
   argumentNames: ArgumentNames;
 }
@@ -23,14 +23,14 @@ export class Pairing {
   readonly name: string;
   readonly entry: LegacyConfig;
   readonly preset: Preset;
-  readonly legacy: ToolSource;
+  readonly legacy: Upstream;
   readonly unified: ToolSource;
   readonly #pinned: ToolSource;
 
   constructor({ name, entry, legacy, builtIn, argumentNames }: PairingOptions) {
     this.name = name;
     this.entry = entry;
-    this.preset = entry.mapping ? mappedPreset(name, entry.mapping) : presets[entry.preset];
+    this.preset = presetOf(name, entry);
     this.legacy = legacy;
     this.#pinned = new Pinned(builtIn, entry, argumentNames);
     this.unified = this.preset.present(this.#pinned, entry);

@@ -7,9 +7,11 @@ import { type Canary, isInCanary } from './canary.ts';
 
 export type Route = NonNullable<Answer['route']>;
 
-interface Setting {
+export interface Setting {
   mode: Mode;
   canary?: Canary;
+  /** The legacy server is stopped. Any move to another mode ends this. */
+  retired?: true;
 }
 
 /** Each shim's mode. It is kept in the state, so that a change by one process reaches the next call of every other. */
@@ -22,28 +24,23 @@ export class Routes {
     this.#log = log;
   }
 
-  modeOf(shim: string): Mode {
-    return this.#settingOf(shim).mode;
+  settingOf(shim: string): Setting {
+    return this.#routes.get(shim) ?? { mode: 'legacy' };
   }
 
   routeOf(shim: string, caller: Caller): Route {
-    const { mode, canary } = this.#settingOf(shim);
+    const { mode, canary } = this.settingOf(shim);
     const moved = mode === 'unified' || (mode === 'canary' && canary && isInCanary(shim, canary, caller));
     return { mode, side: moved ? 'unified' : 'legacy' };
   }
 
-  /** Returns the mode that the shim was in. */
-  async move(shim: string, to: Mode, forced?: BodyOf<'mode'>['forced'], canary?: Canary): Promise<Mode> {
-    const before = this.#settingOf(shim);
-    const after = { mode: to, canary };
-    if (canonicalJson(before) === canonicalJson(after)) return to;
+  /** Returns the setting that the shim had. */
+  async move(shim: string, to: Setting, forced?: BodyOf<'mode'>['forced']): Promise<Setting> {
+    const from = this.settingOf(shim);
+    const stays = from.mode === to.mode && canonicalJson(from.canary) === canonicalJson(to.canary);
     // The event comes first, so that no mode is ever in force without a record of it.
-    await this.#log.append({ type: 'mode', shim, from: before.mode, to, canary, forced });
-    await this.#routes.put(shim, after);
-    return before.mode;
-  }
-
-  #settingOf(shim: string): Setting {
-    return this.#routes.get(shim) ?? { mode: 'legacy' };
+    if (!stays) await this.#log.append({ type: 'mode', shim, from: from.mode, to: to.mode, canary: to.canary, forced });
+    if (!stays || to.retired) await this.#routes.put(shim, to);
+    return from;
   }
 }

@@ -10,10 +10,13 @@ import {
   type ToolCall,
   type ToolSource,
 } from '../unified-server/mcp/tool-source.ts';
+import type { Brownouts } from './brownouts.ts';
 import type { Pairing } from './pairing.ts';
 import { asToolAnswer, notOffered, type OtherAnswer, RESOURCE_READ, RpcError } from './requests.ts';
 import type { Route, Routes } from './routes.ts';
 import type { Shadow } from './shadow.ts';
+
+const RETIRED_POLL_MS = 500;
 
 /** A shim announces resources and prompts before it knows whether its server has any, so it must be able to list none. */
 const EMPTY_LISTINGS = new Map([
@@ -27,11 +30,23 @@ export class Shim implements ToolSource {
   readonly #pairing: Pairing;
   readonly #routes: Routes;
   readonly #shadow: Shadow;
+  readonly #brownouts: Brownouts;
+  readonly #watch: NodeJS.Timeout;
 
-  constructor(pairing: Pairing, routes: Routes, shadow: Shadow) {
+  constructor(pairing: Pairing, routes: Routes, shadow: Shadow, brownouts: Brownouts) {
     this.#pairing = pairing;
     this.#routes = routes;
     this.#shadow = shadow;
+    this.#brownouts = brownouts;
+    // Another process retires a server, and no call need come afterwards. The next one in `legacy` starts it again.
+    this.#watch = setInterval(
+      () => routes.settingOf(pairing.name).retired && pairing.legacy.close(),
+      RETIRED_POLL_MS,
+    ).unref();
+  }
+
+  close(): void {
+    clearInterval(this.#watch);
   }
 
   async listTools(context: CallContext): Promise<Tool[]> {
@@ -67,7 +82,8 @@ export class Shim implements ToolSource {
   ): Promise<Answer<Result | Answer['result']>> {
     const route = this.#route(context);
     const { product, instance } = this.#pairing.entry;
-    const answer = this.#admits(context) ? await ask(this.#pairing[route.side], route) : notGranted();
+    const refusal = this.#admits(context) ? this.#brownouts.refusal(this.#pairing.name) : notGranted();
+    const answer = refusal ? failure(refusal) : await ask(this.#pairing[route.side], route);
     return { ...answer, target: { product, instance }, route };
   }
 
@@ -84,7 +100,7 @@ function isShadowed({ mode, side }: Route, { principal }: CallContext): boolean 
   return mode !== 'legacy' && side === 'legacy' && !principal.harness;
 }
 
-function notGranted(): Answer {
+function notGranted(): CutoverError {
   const message = 'This token is not granted the product and instance that this path serves.';
-  return failure(new CutoverError('unknown_target', message, 'Create a token with `--grant`.'));
+  return new CutoverError('unknown_target', message, 'Create a token with `--grant`.');
 }

@@ -42,6 +42,10 @@ export class EmbeddedLog implements EventLog {
 
   watch(watch: Watch): Promise<void> {
     this.#watch = watch;
+    return this.beat();
+  }
+
+  beat(): Promise<void> {
     return this.append(this.#heartbeat('alive'));
   }
 
@@ -89,7 +93,7 @@ export class EmbeddedLog implements EventLog {
   #start(): void {
     this.#enqueue(this.#heartbeat('start'));
     // A heartbeat that cannot be committed stays pending, and calls report the failure.
-    const beat = (): Promise<void> => this.append(this.#heartbeat('alive')).catch(() => {});
+    const beat = (): Promise<void> => this.beat().catch(() => {});
     this.#heartbeats = setInterval(beat, this.#heartbeatMs).unref();
   }
 

@@ -15,6 +15,8 @@ export interface ReadOptions {
   back?: number;
   /** Keep waiting for new events until this is aborted. */
   follow?: AbortSignal;
+  /** The reader drops repeated events itself, which spares a look at all that came before `after`. */
+  repeats?: true;
 }
 
 export type Watch = Pick<BodyOf<'heartbeat'>, 'watching' | 'transport'>;
@@ -25,6 +27,8 @@ export interface EventLog {
   append(body: EventBody): Promise<void>;
   /** Says that this process now serves, and which shims. Its heartbeats repeat that, even if nobody calls. */
   watch(watch: Watch): Promise<void>;
+  /** Appends a heartbeat now. */
+  beat(): Promise<void>;
   /** Throws while events cannot be committed, so that work is refused before it runs. */
   assertWritable(): void;
   /** Each event once, and each writer's events in order. */

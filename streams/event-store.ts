@@ -5,7 +5,8 @@ const MIGRATIONS = [
   `create table events (position integer primary key autoincrement, json text not null);
    create table shipping (
      stream text primary key, position integer not null default 0, id text not null default '',
-     sequence integer not null default 0, holder text, leased_at integer);`,
+     sequence integer not null default 0, holder text, leased_at integer);
+   create table identity as select lower(hex(randomblob(8))) as id;`,
 ];
 
 /** A page ends with the event that passes this size, so that a run of large ones takes little memory. */
@@ -19,12 +20,14 @@ export interface StoredEvent {
 /** The file in which this machine's events are committed, as JSON text in order. */
 export class EventStore {
   readonly sqlite: Sqlite;
+  readonly #id: string;
   readonly #insert;
   readonly #select;
   readonly #end;
 
   constructor(dataDir: string) {
     this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
+    this.#id = (this.sqlite.prepare('select id from identity').get() as { id: string }).id;
     this.#insert = this.sqlite.prepare('insert into events (json) values (?)');
     this.#select = this.sqlite.prepare(
       `with sizes as (select position, octet_length(json) as bytes from events where position > ? order by 1 limit ?),
@@ -42,7 +45,11 @@ export class EventStore {
   }
 
   after(position: number, limit: number): StoredEvent[] {
-    return this.#select.all(position, limit) as StoredEvent[];
+    // An event's position is known only once it is committed, so it is added on the way out.
+    return (this.#select.all(position, limit) as StoredEvent[]).map((stored) => ({
+      position: stored.position,
+      json: `${stored.json.slice(0, -1)},"store":"${this.#id}","position":${stored.position}}`,
+    }));
   }
 
   /** The position of the last event. */

@@ -1,14 +1,17 @@
 import { z } from 'zod';
+import { decisions } from './decisions.ts';
 
 /** Raised only when a reader of the last version would misread an event. Added fields and types do not raise it. */
 export const EVENT_VERSION = 1;
 
-const envelope = z.object({
+export const envelopeSchema = z.object({
   v: z.literal(EVENT_VERSION),
   id: z.string().describe('`writer-seq`. The same however often the event is delivered.'),
   at: z.iso.datetime(),
   writer: z.string().describe('One run of one process.'),
   seq: z.int().positive().describe("Counts the writer's events from 1, so that a missing one shows."),
+  store: z.string().describe("The machine's file that the event was committed to."),
+  position: z.int().positive().describe("Counts the store's events from 1, so that a missing writer shows too."),
 });
 
 export const modes = ['legacy', 'shadow', 'canary', 'unified'] as const;
@@ -165,12 +168,22 @@ const isolation = z.object({
   ),
 });
 
-const body = z.discriminatedUnion('type', [call, intent, heartbeat, mode, token, verdict, uncompared, isolation]);
+const body = z.discriminatedUnion('type', [
+  call,
+  intent,
+  heartbeat,
+  mode,
+  token,
+  verdict,
+  uncompared,
+  isolation,
+  ...decisions,
+]);
 
-export const eventSchema = z.intersection(envelope, body);
+export const eventSchema = z.intersection(envelopeSchema, body);
 
 export type EventBody = z.infer<typeof body>;
-export type LogEvent = z.infer<typeof envelope> & EventBody;
+export type LogEvent = z.infer<typeof envelopeSchema> & EventBody;
 export type BodyOf<Type extends EventBody['type']> = Extract<EventBody, { type: Type }>;
 export type EventOf<Type extends EventBody['type']> = Extract<LogEvent, { type: Type }>;
 export type Stamp = Pick<BodyOf<'verdict'>, 'shim' | 'build' | 'configuration'>;

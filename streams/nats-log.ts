@@ -47,6 +47,11 @@ export class NatsLog implements EventLog {
     return this.#local.watch(watch);
   }
 
+  beat(): Promise<void> {
+    this.#shipper.start();
+    return this.#local.beat();
+  }
+
   assertWritable(): void {
     this.#local.assertWritable();
   }
@@ -61,7 +66,7 @@ export class NatsLog implements EventLog {
         await this.#shipper.catchUp(link);
         progress ??= await begin(link, options);
         warned = false;
-        yield* this.#entries(link, progress, follow);
+        yield* this.#entries(link, progress, options);
         return;
       } catch (cause) {
         if (follow?.aborted) return;
@@ -80,7 +85,7 @@ export class NatsLog implements EventLog {
     return this.#local.close().finally(() => this.#shipper.close());
   }
 
-  async *#entries(link: NatsLink, progress: Progress, follow?: AbortSignal): AsyncIterable<Entry> {
+  async *#entries(link: NatsLink, progress: Progress, { follow, repeats }: ReadOptions): AsyncIterable<Entry> {
     while (progress.position < progress.end && !follow?.aborted) {
       const { created, state } = await link.stream();
       if (created !== progress.created || state.last_seq < progress.position) {
@@ -101,7 +106,7 @@ export class NatsLog implements EventLog {
         }
         const seen = progress.seen.get(event.writer) ?? [];
         progress.seen.set(event.writer, seen);
-        if (addSequence(seen, event.seq) && position > progress.quietUntil) yield { position, event };
+        if ((repeats || addSequence(seen, event.seq)) && position > progress.quietUntil) yield { position, event };
       }
     }
   }
@@ -113,7 +118,7 @@ async function begin(link: NatsLink, options: ReadOptions): Promise<Progress> {
   return {
     created,
     // A read that goes on from a position must know what came before it, or it would give a late duplicate as new.
-    position: typeof options.after === 'number' ? 0 : start,
+    position: typeof options.after === 'number' && !options.repeats ? 0 : start,
     quietUntil: start,
     end: options.follow ? Number.POSITIVE_INFINITY : state.last_seq,
     seen: new Map(),

@@ -1,4 +1,5 @@
-import { checklistOf, ledgerOf } from '../decommission/checklist.ts';
+import { checklistOf } from '../decommission/checklist.ts';
+import { ledgerOf } from '../decommission/ledger/ledger.ts';
 import { criteriaSchema } from '../decommission/settings.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { CallCheck } from '../parity/call-check.ts';
@@ -28,6 +29,7 @@ export class History {
   configuration = 'configuration-1';
   targets: Record<string, string> = { 'shop/prod': 's', 'outlet/prod': 'o' };
   settings: object = {};
+  waivers: Record<string, number> = {};
   #writer = 0;
   #seq = 0;
   #transport: string | undefined;
@@ -38,7 +40,16 @@ export class History {
 
   add(body: object): this {
     const [writer, seq] = [`w${this.#writer}`, ++this.#seq];
-    const event = { v: 1, id: `${writer}-${seq}`, at: new Date(this.now).toISOString(), writer, seq, ...body };
+    const event = {
+      v: 1,
+      id: `${writer}-${seq}`,
+      at: new Date(this.now).toISOString(),
+      writer,
+      seq,
+      store: 'here',
+      position: this.events.length + 1,
+      ...body,
+    };
     eventSchema.parse(event);
     this.events.push(event);
     return this;
@@ -96,6 +107,7 @@ export class History {
       shape: shapeOf(call, defaultPreset),
       verdict,
       evidence: verdict === 'match',
+      plants: verdict === 'match' ? { planted: 3, survived: [] } : undefined,
     };
     return this.add({
       type: 'verdict',
@@ -133,22 +145,46 @@ export class History {
     });
   }
 
-  async checklist(events = this.events) {
-    const { stamp, targets, now } = this;
-    const subject = {
+  route(from: string, to: string): this {
+    return this.add({ type: 'mode', shim: 'old', from, to });
+  }
+
+  attest(item: string, more: object = {}): this {
+    return this.add({ type: 'attestation', shim: 'old', operator: 'first', item, ...more });
+  }
+
+  async approve(...operators: string[]): Promise<this> {
+    const { evidence } = await this.checklist();
+    for (const operator of operators) this.add({ type: 'approval', shim: 'old', operator, evidence });
+    return this;
+  }
+
+  get subject() {
+    const { stamp, targets, waivers } = this;
+    return {
       stamp,
       target: 'shop/prod',
       targets,
+      waivers,
       offered,
       builtInNames: new Set(['query']),
+      dialect: {},
       format: defaultPreset,
     };
-    return checklistOf({
-      ledger: await ledgerOf(events, subject),
-      subject,
-      settings: criteriaSchema.parse(this.settings),
-      now,
-    });
+  }
+
+  async case(events = this.events) {
+    const { subject, now } = this;
+    return { ledger: await ledgerOf(events, subject), subject, settings: criteriaSchema.parse(this.settings), now };
+  }
+
+  async checklist(events = this.events) {
+    return checklistOf(await this.case(events));
+  }
+
+  /** The ids of the criteria that do not pass. */
+  async blocking(events = this.events): Promise<string[]> {
+    return (await this.checklist(events)).criteria.filter(({ status }) => status !== 'pass').map(({ id }) => id);
   }
 
   /** One criterion, as `status: detail`. */
@@ -160,4 +196,19 @@ export class History {
   #beat(phase: string): this {
     return this.add({ type: 'heartbeat', phase, watching: ['old'], transport: this.#transport });
   }
+}
+
+/** A whole migration up to the approvals, on a quiet period of an hour and samples of ten. */
+export function migrated(): History {
+  const history = new History();
+  history.settings = { quiet: { period: '1h' }, parity: { sqlCalls: 10 }, health: { calls: 10 } };
+  history
+    .start()
+    .route('legacy', 'shadow')
+    .shadow(10)
+    .isolation()
+    .route('shadow', 'unified')
+    .route('unified', 'legacy');
+  history.call('query', { sql: 'select 1' }, { mode: 'legacy' }).route('legacy', 'unified').attest('bypass');
+  return history.wait(HOUR);
 }

@@ -1,7 +1,8 @@
 import { cancelled } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
+import type { Chapter } from '../demo/chapter.ts';
 import { type Stage, setStage } from '../demo/stage.ts';
-import { type Chapter, story } from '../demo/story.ts';
+import { story } from '../demo/story.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
 import { withProgress } from '../progress.ts';
 import { create } from './token.ts';

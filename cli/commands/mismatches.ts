@@ -1,17 +1,18 @@
 import { counted, moment } from '../../core/words.ts';
+import { openMismatches } from '../../decommission/open-mismatches.ts';
 import { reproduceCommand } from '../../parity/mismatches.ts';
 import { waiversIn } from '../../parity/waivers/file.ts';
 import { expiresAt } from '../../parity/waivers/waiver.ts';
+import { openGate } from '../gate.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { describeGroup } from '../mismatch-text.ts';
-import { openMismatches } from '../mismatches.ts';
 import { openRuntime } from '../runtime.ts';
 import { waiverSource } from '../shims.ts';
 
 export async function mismatches(invocation: Invocation): Promise<Report> {
   const [name = ''] = invocation.args;
   const runtime = await openRuntime(invocation);
-  const groups = await openMismatches(runtime, name);
+  const groups = await openMismatches(openGate(runtime, name), runtime.state);
   const expired = waiversIn(waiverSource(runtime.config, name)).filter((waiver) => expiresAt(waiver) <= Date.now());
   const open = groups.reduce((sum, { members }) => sum + members.length, 0);
 

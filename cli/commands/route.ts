@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
 import type { Canary } from '../../legacy-shims/canary.ts';
-import { Routes } from '../../legacy-shims/routes.ts';
+import type { Setting } from '../../legacy-shims/routes.ts';
 import { type Mode, modes } from '../../streams/events.ts';
-import { legacyEntry } from '../config.ts';
+import { blockedReport } from '../checklist-report.ts';
+import { openGate } from '../gate.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { parseOptions } from '../options.ts';
 import { openRuntime } from '../runtime.ts';
@@ -33,12 +34,13 @@ export async function route(invocation: Invocation): Promise<Report> {
   if (force !== (reason !== undefined))
     throw mistake('--force and --reason go together.', 'A forced move is recorded with its reason.');
 
-  const { config, state, log } = await openRuntime(invocation);
-  legacyEntry(config, shim);
-  const forced = reason === undefined ? undefined : { reason, blocking: [] };
-  const from = await new Routes(state, log).move(shim, to, forced, canary);
-  const moved = from === to ? `${shim} is already in ${to}` : `${shim}: ${from} → ${to}`;
-  return { json: { shim, from, to, canary }, text: canary ? `${moved}, now for ${describe(canary)}` : moved };
+  const moved = ({ mode: from }: Setting): Report => {
+    const change = from === to ? `${shim} is already in ${to}` : `${shim}: ${from} → ${to}`;
+    return { json: { shim, from, to, canary }, text: canary ? `${change}, now for ${describe(canary)}` : change };
+  };
+  return openGate(await openRuntime(invocation), shim)
+    .move({ mode: to, canary }, reason)
+    .then(moved, blockedReport);
 }
 
 function canaryOf(to: Mode, { percent, caller }: z.infer<typeof optionsSchema>): Canary | undefined {

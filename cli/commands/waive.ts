@@ -3,13 +3,14 @@ import { duration } from '../../core/clock.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { plainName } from '../../core/names.ts';
 import { counted } from '../../core/words.ts';
+import { openMismatches } from '../../decommission/open-mismatches.ts';
 import type { Mismatch } from '../../parity/mismatches.ts';
 import { draftRule, lossWaivers } from '../../parity/waivers/draft.ts';
 import { waiversIn, waiversText, writeWaivers } from '../../parity/waivers/file.ts';
 import { waivedAsRecorded } from '../../parity/waivers/recorded.ts';
 import { expiry, timeZone, type WrittenWaiver, words } from '../../parity/waivers/waiver.ts';
+import { openGate } from '../gate.ts';
 import type { Invocation, Report } from '../invocation.ts';
-import { openMismatches } from '../mismatches.ts';
 import { parseOptions } from '../options.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 import { stampOf, waiverSource } from '../shims.ts';
@@ -73,7 +74,7 @@ async function drafted(
   taken: string[],
 ): Promise<WrittenWaiver> {
   const { name: given, owner, reason, expires, exact } = parseOptions(draftOptions, flags);
-  const group = (await openMismatches(runtime, shim)).find((one) => one.id === id);
+  const group = (await openMismatches(openGate(runtime, shim), runtime.state)).find((one) => one.id === id);
   if (!group) {
     const hint = `\`cutover parity mismatches ${shim}\` shows the open ones.`;
     throw new CutoverError('not_found', `No open mismatch of ${shim} has the id "${id}".`, hint);
@@ -102,7 +103,7 @@ async function closeAsRecorded(runtime: Runtime, name: string): Promise<{ closed
   const waivers = waiversIn(waiverSource(runtime.config, name));
   const stamp = stampOf(runtime.config, name, waivers);
   const openNow = async (): Promise<Mismatch[]> =>
-    (await openMismatches(runtime, name)).flatMap(({ members }) => members);
+    (await openMismatches(openGate(runtime, name), runtime.state)).flatMap(({ members }) => members);
   const before = await openNow();
   const events = before.flatMap((mismatch) => waivedAsRecorded(mismatch, waivers, stamp, Date.now()) ?? []);
   await Promise.all(events.map((event) => runtime.log.append(event)));

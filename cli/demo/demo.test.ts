@@ -29,7 +29,11 @@ test('the demo tells its story on NATS, stays up for a client, and leaves nothin
   expect(output).toMatch(/the diff is empty/);
   expect(output).toMatch(/4 mismatch[\s\S]*OFFSET/);
   expect(output).toMatch(/Isolation: holds\. 6 of 6/);
-  expect(output).toMatch(/outlet-db is blocked by parity/);
+  expect(output).toMatch(/Replaying its log now gives 310 match, 4 waived\./);
+  expect(output).toMatch(/swapped, is caught in 1 call: (shop|outlet)\/prod got the answer of (shop|outlet)\/prod/);
+  expect(output).toMatch(/shop-db passed the gate/);
+  expect(output).toMatch(/outlet-db is blocked.*\n {2}parity: 3 mismatches are open/);
+  expect(output).toMatch(/billing-db is blocked.*\n {2}quiet: `support-bot/);
   expect(output.split('\n').length).toBeLessThan(45);
 
   const { url, headers } = JSON.parse(output.match(/\{"mcpServers".*/)![0]).mcpServers.cutover;

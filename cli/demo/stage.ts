@@ -12,11 +12,15 @@ import { type DemoProduct, startDemoDatabases } from './databases.ts';
 import { startLegacyServer } from './legacy-server.ts';
 import { chooseLog } from './nats.ts';
 
+/** The quiet period of the one server that the demo retires. All other thresholds are the defaults. */
+export const QUIET_MS = 2000;
+
 export interface DemoShim {
   name: string;
   product: DemoProduct;
   /** The legacy server's static token, which its callers keep. */
   token: string;
+  stopLegacy(): Promise<void>;
 }
 
 /** All that the demo runs on. Each part ends with the invocation. */
@@ -26,11 +30,12 @@ export interface Stage {
   log: string;
   shims: DemoShim[];
   runtime: Runtime;
-  /** Runs one of our commands as a user would, and gives its JSON. */
+  /** Runs one of our commands as a user would, and gives its JSON. `token` is their CUTOVER_TOKEN. */
   command<Json, Options = object>(
     handler: (invocation: Invocation<Options>) => Promise<Report>,
     args?: string[],
     options?: Options,
+    token?: string,
   ): Promise<Json>;
 }
 
@@ -46,13 +51,19 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   const products: Record<string, object> = {};
   const legacy: Record<string, object> = {};
   for (const product of databases.products) {
-    const shim = { name: `${product.name}-db`, product, token: randomBytes(16).toString('hex') };
-    const { name, token } = shim;
+    const [name, token] = [`${product.name}-db`, randomBytes(16).toString('hex')];
     const server = await startLegacyServer({ name, token, databaseUrl: product.url, schema: product.schema });
     shutdown.defer(server.stop);
-    shims.push(shim);
+    shims.push({ name, product, token, stopLegacy: server.stop });
     products[product.name] = { schemas: [product.schema], instances: { prod: { url: product.url } } };
-    legacy[name] = { url: server.url, headers: { Authorization: `Bearer ${token}` }, token, product: product.name };
+    const criteria = product.name === 'shop' ? { quiet: { period: `${QUIET_MS}ms` } } : {};
+    legacy[name] = {
+      criteria,
+      url: server.url,
+      headers: { Authorization: `Bearer ${token}` },
+      token,
+      product: product.name,
+    };
   }
   const configFile = join(dir, 'cutover.yaml');
   await writeFile(configFile, stringify({ listen: '127.0.0.1:0', nats, products, legacy }), { mode: 0o600 });
@@ -61,10 +72,16 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   const { url } = await serveHttp(runtime, await openService(runtime));
   await runtime.log.watch({ watching: shims.map(({ name }) => name), transport: 'http' });
 
-  const command: Stage['command'] = async (handler, args = [], options) => {
+  const command: Stage['command'] = async (handler, args = [], options, token) => {
     const own = new Shutdown();
-    const given = { ...invocation, args, options: { ...options, config: configFile }, shutdown: own };
-    return (await handler(given as Parameters<typeof handler>[0]).finally(() => own.close())).json as never;
+    const given = {
+      ...invocation,
+      environment: { CUTOVER_TOKEN: token },
+      args,
+      options: { ...options, config: configFile },
+      shutdown: own,
+    };
+    return (await handler(given as never).finally(() => own.close())).json as never;
   };
   return { url, configFile, log: description, shims, runtime, command };
 }

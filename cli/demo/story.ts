@@ -1,35 +1,36 @@
 import { counted } from '../../core/words.ts';
-import type { Checklist } from '../../decommission/checklist.ts';
 import type { NameRow } from '../../parity/names.ts';
 import { callDigest } from '../../parity/shape.ts';
 import { verdicts } from '../../streams/events.ts';
-import { check } from '../commands/decommission.ts';
 import { isolation } from '../commands/isolation.ts';
+import { mismatches } from '../commands/mismatches.ts';
 import { names } from '../commands/names.ts';
+import { replayCommand } from '../commands/replay.ts';
 import { route } from '../commands/route.ts';
+import { waive } from '../commands/waive.ts';
 import type { Invocation } from '../invocation.ts';
 import type { IsolationReport } from '../isolation.ts';
 import { withProgress } from '../progress.ts';
 import { table } from '../table.ts';
 import { type DemoCaller, drive, shadowVerdicts } from './callers.ts';
+import { type Chapter, tally } from './chapter.ts';
 import { pagingQueries, readQueries } from './databases.ts';
-import type { Stage } from './stage.ts';
+import { checkSwapped } from './planted-fault.ts';
+import { retirement, stillBlocked } from './retirement.ts';
+import type { DemoShim, Stage } from './stage.ts';
 
 /** How many reads and paging queries each product's callers send. */
-const TRAFFIC = { shop: [310, 4], outlet: [120, 0], billing: [310, 0] } as const;
-
-/** One step of the story: the lines that tell it, and its figures. */
-export interface Chapter {
-  lines: string[];
-  json: object;
-}
+const TRAFFIC = { shop: [310, 4], outlet: [120, 3], billing: [310, 0] } as const;
 
 export async function* story(stage: Stage, invocation: Invocation): AsyncIterable<Chapter> {
+  const [first, ...others] = stage.shims as [DemoShim, ...DemoShim[]];
   const shadowing = await shadow(stage, invocation);
   yield await nameDiff(stage);
   yield shadowing;
-  yield await separation(stage);
-  yield await checklists(stage);
+  yield await waiver(stage, first);
+  yield await separation(stage, invocation);
+  yield await retirement(stage, first, invocation);
+  yield await stillBlocked(stage, others);
 }
 
 async function shadow(stage: Stage, invocation: Invocation): Promise<Chapter> {
@@ -54,9 +55,9 @@ async function shadow(stage: Stage, invocation: Invocation): Promise<Chapter> {
     );
     return { shim: name, counts: Object.fromEntries(numbers.filter(([, count]) => count > 0)) };
   });
-  const mismatches = found.filter(({ verdict }) => verdict === 'mismatch');
+  const differing = found.filter(({ verdict }) => verdict === 'mismatch');
   const sqlOf = new Map(sent.map((sql) => [callDigest({ tool: 'query', arguments: { sql } }), sql]));
-  const refused = mismatches.filter(
+  const refused = differing.filter(
     ({ reason, call }) => reason === 'legacy_failed' && /OFFSET /i.test(sqlOf.get(call) ?? ''),
   );
   const ending = sqlOf.get(refused[0]?.call ?? '')?.match(/LIMIT.*$|OFFSET.*$/is)?.[0];
@@ -64,18 +65,10 @@ async function shadow(stage: Stage, invocation: Invocation): Promise<Chapter> {
     json: { shadow: counts },
     lines: [
       `Shadow: ${counted(sent.length, 'call')} answered by legacy, then compared with ours.`,
-      table(
-        counts.map(({ shim, counts }) => [
-          '',
-          shim,
-          Object.entries(counts)
-            .map(([kind, count]) => `${count} ${kind}`)
-            .join(', '),
-        ]),
-      ),
+      table(counts.map(({ shim, counts }) => ['', shim, tally(counts)])),
       ...(ending
         ? [
-            `  In ${refused.length} of the ${mismatches.length} mismatches, legacy's guard refuses "… ${ending}", and we answer it.`,
+            `  In ${refused.length} of the ${differing.length} mismatches, legacy's guard refuses "… ${ending}", and we answer it.`,
           ]
         : []),
     ],
@@ -94,28 +87,28 @@ async function nameDiff(stage: Stage): Promise<Chapter> {
   return { json: { names: { missing } }, lines: [`Names: ${diff} all ${counted(calls, 'logged call')}.`] };
 }
 
-async function separation(stage: Stage): Promise<Chapter> {
-  const { held, pairs, calls, seed } = await stage.command<IsolationReport, { url: string }>(isolation, [], {
-    url: stage.url,
-  });
-  const proven = pairs.filter(({ status }) => status === 'held').length;
-  const outcome = `${held ? 'holds' : 'DOES NOT HOLD'}. ${proven} of ${pairs.length} ordered pairs were told apart`;
-  return {
-    json: { isolation: { held, calls, seed } },
-    lines: [`Isolation: ${outcome}, in ${counted(calls, 'interleaved call')}.`],
-  };
+async function waiver(stage: Stage, { name }: DemoShim): Promise<Chapter> {
+  const { groups } = await stage.command<{ groups: { id: string }[] }>(mismatches, [name]);
+  const terms = { owner: 'platform-team', reason: "Legacy's guard refuses OFFSET", expires: '90d', write: true };
+  for (const { id } of groups) await stage.command(waive, [name, id], terms);
+  const { counts } = await stage.command<{ counts: Record<string, number> }>(replayCommand, [name]);
+  const written = `${counted(groups.length, 'waiver')} for ${name}, with an owner and an expiry`;
+  return { json: { replay: counts }, lines: [`Waiver: ${written}. Replaying its log now gives ${tally(counts)}.`] };
 }
 
-async function checklists(stage: Stage): Promise<Chapter> {
-  const lines = ['Checklist:'];
-  const json: Record<string, Checklist> = {};
-  for (const { name } of stage.shims) {
-    const checklist = await stage.command<Checklist>(check, [name]);
-    const blocking = checklist.criteria.filter(({ status }) => status !== 'pass');
-    json[name] = checklist;
-    lines.push(`  ${name} is ${checklist.ready ? 'ready' : `blocked by ${blocking.map(({ id }) => id).join(', ')}`}.`);
-    const first = blocking.find(({ id }) => id === 'parity') ?? blocking.find(({ status }) => status === 'fail');
-    if (first) lines.push(`    ${first.id}: ${first.detail}`);
-  }
-  return { json: { checklists: json }, lines };
+async function separation(stage: Stage, invocation: Invocation): Promise<Chapter> {
+  const { held, pairs, calls, seed } = await stage.command<IsolationReport>(isolation, [], { url: stage.url });
+  const proven = pairs.filter(({ status }) => status === 'held').length;
+  const outcome = `${held ? 'holds' : 'DOES NOT HOLD'}. ${proven} of ${pairs.length} ordered pairs were told apart`;
+  const { failure } = await checkSwapped(stage, invocation, ['shop', 'outlet']);
+  const caught =
+    failure &&
+    `caught in ${counted(failure.sequence.flat().length, 'call')}: ${failure.call.target} got the answer of ${failure.answeredBy}`;
+  return {
+    json: { isolation: { held, calls, seed }, plantedFault: { caught: failure !== undefined } },
+    lines: [
+      `Isolation: ${outcome}, in ${counted(calls, 'interleaved call')}.`,
+      `  A planted fault, shop and outlet swapped, is ${caught ?? 'NOT CAUGHT'}.`,
+    ],
+  };
 }

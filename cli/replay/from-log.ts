@@ -104,6 +104,7 @@ function marking(log: EventLog, run: string): EventLog {
   return {
     append: (body) => log.append(body.type === 'verdict' ? { ...body, run } : body),
     watch: (watch) => log.watch(watch),
+    beat: () => log.beat(),
     assertWritable: () => log.assertWritable(),
     read: (options) => log.read(options),
     close: () => log.close(),

@@ -1,15 +1,14 @@
 import { counted } from '../../core/words.ts';
-import { ledgerOf } from '../../decommission/checklist.ts';
+import { sampleOf } from '../../decommission/criteria/sample.ts';
 import { Pinned } from '../../legacy-shims/pinned.ts';
 import type { Bench } from '../../parity/bench.ts';
 import { generatedQueries, generatedTableCalls, type Sample, samplesOf } from '../../parity/replay/generate.ts';
 import type { Translation } from '../../parity/replay/translation.ts';
 import { type Item, type Pace, type Result, replay } from '../../parity/replay.ts';
 import { callDigest } from '../../parity/shape.ts';
-import { eventsOf } from '../../streams/event-log.ts';
 import { harnessContext, type ToolSource } from '../../unified-server/mcp/tool-source.ts';
-import { subjectOf } from '../checklist.ts';
 import { legacyEntry } from '../config.ts';
+import { openGate } from '../gate.ts';
 import type { Runtime } from '../runtime.ts';
 
 export interface TopUp {
@@ -36,17 +35,17 @@ export async function* topUp({
   notes,
 }: TopUp): AsyncIterable<Result> {
   const entry = legacyEntry(runtime.config, name);
-  const { sqlCalls, otherCalls, maxAge } = entry.criteria.parity;
-  const { usage, comparisons } = await ledgerOf(eventsOf(runtime.log), await subjectOf(runtime, name));
+  const used = await openGate(runtime, name, builtIn).review((given) =>
+    [...given.ledger.usage.tools].map(([tool, use]) => ({ tool, use, sample: sampleOf(tool, use, given) })),
+  );
   const ours = new Pinned(builtIn, entry, runtime.config.argumentNames);
   let samples: Sample[] | undefined;
 
-  for (const [tool, use] of usage.tools) {
+  for (const { tool, use, sample } of used) {
     if (!bench.sides.offered.tools.get(tool)?.annotations?.readOnlyHint) continue;
-    const matched = [...(comparisons.real.get(tool) ?? []), ...(comparisons.generated.get(tool) ?? [])];
-    const known = new Set(matched.flatMap(([call, at]) => (Date.now() - at < maxAge ? call : [])));
-    let missing = (use.takesSql ? sqlCalls : otherCalls) - known.size;
-    if (missing <= 0 || (!use.takesSql && [...use.inputs].every((call) => known.has(call)))) continue;
+    const known = new Set([...sample.real, ...sample.generated]);
+    let { missing } = sample;
+    if (missing === 0) continue;
 
     samples ??= await samplesOf((call) => ours.callTool(call, harnessContext(signal)));
     const made = (use.takesSql ? generatedQueries : generatedTableCalls)(samples)[Symbol.iterator]();

@@ -50,5 +50,9 @@ export function addServerCommands(program: Command, finish: Finish): void {
     'log export > events.jsonl',
     async () => (await logs()).exportLog,
   );
-  finish(log.command('tail').description('Print the last ten events, then each as it happens'), 'log tail', async () => (await logs()).tail);
+  finish(
+    log.command('tail').description('Print the last ten events, then each as it happens'),
+    'log tail',
+    async () => (await logs()).tail,
+  );
 }

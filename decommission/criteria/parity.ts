@@ -2,58 +2,67 @@ import { counted, listed } from '../../core/words.ts';
 import { openDisputes, verdictsSince } from '../ledger/comparisons.ts';
 import type { ToolUse } from '../ledger/usage.ts';
 import { type Case, type Criterion, combined, type Finding, fail, unknown } from './criterion.ts';
+import { sampleOf } from './sample.ts';
 
 export const parity: Criterion = {
   id: 'parity',
   judge(given) {
     const { ledger, subject } = given;
     const used = [...ledger.usage.tools].filter(([tool]) => subject.offered.tools.has(tool));
-    const samples = used.map(([tool, use]) => sampleOf(tool, use, given));
-    const obstacles = [...disputes(given), ...samples.flatMap((sample) => sample.obstacles), ...inconclusive(given)];
+    const samples = used.map(([tool, use]) => judgeTool(tool, use, given));
+    const obstacles = [
+      ...disputes(given),
+      ...samples.flatMap((sample) => sample.obstacles),
+      ...inconclusive(given),
+      ...plants(given),
+    ];
     if (used.length === 0) obstacles.push(unknown('No call has been compared. Route the shim to `shadow`.'));
     return combined(
       obstacles,
-      `No mismatch is open. Distinct matching calls: ${samples.map(({ summary }) => summary).join(', ')}.`,
+      `No mismatch is open, and all ${counted(ledger.comparisons.plants.planted, 'planted change')} were caught. Distinct matching calls: ${samples.map(({ summary }) => summary).join(', ')}.`,
     );
   },
 };
 
-function disputes({ ledger, subject }: Case): Finding[] {
-  const open = openDisputes(ledger.comparisons, subject.stamp);
-  const mismatches = open.filter(({ verdict }) => verdict === 'mismatch').length;
+function disputes({ ledger, subject, now }: Case): Finding[] {
+  const open = openDisputes(ledger.comparisons, subject, now);
+  const mismatches = open.filter(({ event }) => event.verdict === 'mismatch').length;
   const refused = open.length - mismatches;
+  const see = `\`parity mismatches ${subject.stamp.shim}\` shows why`;
   return [
-    ...(mismatches > 0
-      ? [fail(`${counted(mismatches, 'mismatch is', 'mismatches are')} open: fix or waive, then replay.`)]
+    ...(mismatches > 0 ? [fail(`${counted(mismatches, 'mismatch is', 'mismatches are')} open: ${see}.`)] : []),
+    ...(refused > 0
+      ? [fail(`${counted(refused, 'call')} that legacy took would be refused in \`unified\`: ${see}.`)]
       : []),
-    ...(refused > 0 ? [fail(`${counted(refused, 'call')} that legacy took would be refused in \`unified\`.`)] : []),
   ];
 }
 
-function sampleOf(
-  tool: string,
-  use: ToolUse,
-  { ledger, subject, settings, now }: Case,
-): { obstacles: Finding[]; summary: string } {
-  if (!subject.offered.tools.get(tool)?.annotations?.readOnlyHint) {
-    return { obstacles: [unknown(`\`${tool}\` writes, so it cannot be compared.`)], summary: '' };
-  }
-  const { comparisons } = ledger;
-  const isFresh = (at: number | undefined): boolean => at !== undefined && now - at < settings.parity.maxAge;
-  const freshIn = (byTool: typeof comparisons.real): Set<string> =>
-    new Set([...(byTool.get(tool) ?? [])].flatMap(([call, at]) => (isFresh(at) ? call : [])));
-  const real = freshIn(comparisons.real);
-  const generated = [...freshIn(comparisons.generated)].filter((call) => !real.has(call)).length;
+function plants({ ledger: { comparisons } }: Case): Finding[] {
+  const { planted, survived } = comparisons.plants;
+  if (survived > 0)
+    return [fail(`${survived} of ${counted(planted, 'planted change')} passed as evidence. Narrow the waivers.`)];
+  return planted === 0 && comparisons.real.size > 0
+    ? [unknown('No change was planted to test the comparison: run `parity replay`.')]
+    : [];
+}
 
+function judgeTool(tool: string, use: ToolUse, given: Case): { obstacles: Finding[]; summary: string } {
+  const { ledger, subject, settings, now } = given;
+  if (!subject.offered.tools.get(tool)?.annotations?.readOnlyHint) {
+    const signed = ledger.decisions.attestations.get(`tool:${tool}`);
+    const todo = `An operator must sign it off: \`decommission attest ${subject.stamp.shim} tool:${tool}\`.`;
+    const obstacles = signed ? [] : [unknown(`\`${tool}\` writes, so it cannot be compared. ${todo}`)];
+    return { obstacles, summary: `none of \`${tool}\`, which writes and \`${signed?.operator}\` signed off` };
+  }
+  const { real, generated, missing } = sampleOf(tool, use, given);
   const obstacles: Finding[] = [];
-  const missing = (use.takesSql ? settings.parity.sqlCalls : settings.parity.otherCalls) - real.size - generated;
-  const everyInput = !use.takesSql && use.inputs.size > 0 && [...use.inputs].every((call) => real.has(call));
-  if (missing > 0 && !everyInput)
-    obstacles.push(unknown(`${counted(missing, 'more distinct call')} of \`${tool}\` must match.`));
+  if (missing > 0) obstacles.push(unknown(`${counted(missing, 'more distinct call')} of \`${tool}\` must match.`));
   else if (real.size === 0)
     obstacles.push(unknown(`No real call of \`${tool}\` has matched. Generated ones only top up.`));
 
-  const uncompared = [...use.shapes].filter(([shape]) => !isFresh(comparisons.shapes.get(shape)));
+  const uncompared = [...use.shapes].filter(
+    ([shape]) => now - (ledger.comparisons.shapes.get(shape) ?? 0) >= settings.parity.maxAge,
+  );
   if (uncompared.length > 0) {
     const example = listed(uncompared.slice(0, 1).map(([, sql]) => `\`${sql}\``));
     obstacles.push(
@@ -62,7 +71,10 @@ function sampleOf(
       ),
     );
   }
-  return { obstacles, summary: `${real.size} of \`${tool}\`${generated > 0 ? ` and ${generated} generated` : ''}` };
+  return {
+    obstacles,
+    summary: `${real.size} of \`${tool}\`${generated.size > 0 ? ` and ${generated.size} generated` : ''}`,
+  };
 }
 
 function inconclusive({ ledger, settings, now }: Case): Finding[] {

@@ -1,71 +1,120 @@
-import { breakingReasons, type EventOf, type Stamp, type Verdict } from '../../streams/events.ts';
+import { type EventOf, isDisputed, type Stamp, type Verdict } from '../../streams/events.ts';
 import { MAX_REMEMBERED } from '../settings.ts';
+import type { Subject } from '../subject.ts';
 
 const HOUR_MS = 3_600_000;
 
+/** A verdict that counts, for as long as the waivers that it rests on are in force. */
+export interface Support {
+  at: number;
+  waivers: string[];
+}
+
 /** A call that the two sides answered differently, or that we would refuse though legacy took it. */
 export interface Dispute {
-  tool: string;
-  verdict: 'mismatch' | 'skipped';
+  /** Its latest disputed verdict. */
+  event: EventOf<'verdict'>;
   /** Each build and configuration on which it arose. */
   stamps: Set<string>;
   /** It has since matched, or been waived, on another. */
-  settled: boolean;
+  settled?: Support;
 }
 
+export type Counts = Partial<Record<Verdict, number>>;
+
+/** All but `disputes` is of this build and configuration only. */
 export interface Comparisons {
-  /** By tool, then by call: when it last counted as evidence on this build and configuration. The latest come last. */
-  real: Map<string, Map<string, number>>;
-  generated: Map<string, Map<string, number>>;
-  /** When a real call of each shape was last compared on this build and configuration. */
+  /** By tool, then by call. The latest come last. */
+  real: Map<string, Map<string, Support>>;
+  generated: Map<string, Map<string, Support>>;
+  /** When a real call of each shape was last compared. */
   shapes: Map<string, number>;
-  /** Verdicts on this build and configuration, by the start of their hour. */
-  hours: Map<number, Partial<Record<Verdict, number>>>;
-  /** By call, over all builds and configurations. */
+  /** Verdicts on real calls, by the start of their hour, and by tool. */
+  hours: Map<number, Counts>;
+  tools: Map<string, Counts>;
+  plants: { planted: number; survived: number };
+  /** By call. */
   disputes: Map<string, Dispute>;
 }
 
 export function emptyComparisons(): Comparisons {
-  return { real: new Map(), generated: new Map(), shapes: new Map(), hours: new Map(), disputes: new Map() };
+  return {
+    real: new Map(),
+    generated: new Map(),
+    shapes: new Map(),
+    hours: new Map(),
+    tools: new Map(),
+    plants: { planted: 0, survived: 0 },
+    disputes: new Map(),
+  };
+}
+
+export function isCurrent(one: Stamp, current: Stamp): boolean {
+  return one.build === current.build && one.configuration === current.configuration;
+}
+
+export function isFailure(event: EventOf<'verdict'>): boolean {
+  return isDisputed(event) || (event.plants?.survived.length ?? 0) > 0;
 }
 
 export function observeVerdict(comparisons: Comparisons, event: EventOf<'verdict'>, at: number, current: Stamp): void {
-  observeDispute(comparisons.disputes, event);
-  if (keyOf(event) !== keyOf(current)) return;
+  const { tool, call, verdict, shape, plants } = event;
+  const support = { at, waivers: event.waivers?.map(({ name }) => name) ?? [] };
+  observeDispute(comparisons.disputes, event, support);
+  if (!isCurrent(event, current) || event.fromRecord) return;
 
+  comparisons.plants.planted += plants?.planted ?? 0;
+  comparisons.plants.survived += plants?.survived.length ?? 0;
   const real = event.source !== 'generated';
   if (real) {
-    const hour = at - (at % HOUR_MS);
-    const counts = comparisons.hours.get(hour) ?? {};
-    comparisons.hours.set(hour, { ...counts, [event.verdict]: (counts[event.verdict] ?? 0) + 1 });
+    count(comparisons.hours, at - (at % HOUR_MS), verdict);
+    count(comparisons.tools, tool, verdict);
+    if (shape && verdict !== 'skipped') comparisons.shapes.set(shape, at);
   }
-  if (real && event.shape && event.verdict !== 'skipped') comparisons.shapes.set(event.shape, at);
   if (!event.evidence) return;
   const byTool = real ? comparisons.real : comparisons.generated;
-  const calls = byTool.get(event.tool) ?? new Map<string, number>();
-  calls.delete(event.call);
-  byTool.set(event.tool, calls.set(event.call, at));
-  if (calls.size > MAX_REMEMBERED) calls.delete(calls.keys().next().value as string);
+  const calls = byTool.get(tool) ?? new Map<string, Support>();
+  calls.delete(call);
+  byTool.set(tool, calls.set(call, support));
+  // Trimmed in bulk: taking the first key of a Map again and again is slow, as it steps over those deleted.
+  if (calls.size >= 2 * MAX_REMEMBERED) byTool.set(tool, new Map([...calls].slice(MAX_REMEMBERED)));
+}
+
+export function isInForce({ waivers }: Support, subject: Pick<Subject, 'waivers'>, now: number): boolean {
+  return waivers.every((name) => Object.hasOwn(subject.waivers, name) && (subject.waivers[name] as number) > now);
 }
 
 /** A good retry on the build and configuration that failed settles nothing: a race looks just like that. */
-export function openDisputes({ disputes }: Comparisons, current: Stamp): Dispute[] {
-  return [...disputes.values()].filter(({ settled, stamps }) => !settled || stamps.has(keyOf(current)));
+export function openDisputes(
+  { disputes }: Comparisons,
+  subject: Pick<Subject, 'stamp' | 'waivers'>,
+  now: number,
+): Dispute[] {
+  return [...disputes.values()].filter(
+    ({ settled, stamps }) => !settled || !isInForce(settled, subject, now) || stamps.has(keyOf(subject.stamp)),
+  );
 }
 
 export function verdictsSince({ hours }: Comparisons, since: number, verdict: Verdict): number {
   return [...hours].reduce((sum, [hour, counts]) => sum + (hour + HOUR_MS > since ? (counts[verdict] ?? 0) : 0), 0);
 }
 
-function observeDispute(disputes: Map<string, Dispute>, event: EventOf<'verdict'>): void {
-  const { tool, verdict, reason, call } = event;
-  const known = disputes.get(call);
-  if (verdict === 'mismatch' || (verdict === 'skipped' && breakingReasons.some((breaking) => breaking === reason))) {
-    const stamps = (known?.stamps ?? new Set<string>()).add(keyOf(event));
-    disputes.set(call, { tool, verdict: known?.verdict === 'mismatch' ? 'mismatch' : verdict, stamps, settled: false });
-  } else if (known && (verdict === 'match' || verdict === 'waived') && !known.stamps.has(keyOf(event))) {
-    known.settled = true;
+function observeDispute(disputes: Map<string, Dispute>, event: EventOf<'verdict'>, support: Support): void {
+  const known = disputes.get(event.call);
+  if (isDisputed(event)) {
+    const stamps = known?.stamps ?? new Set<string>();
+    // A waiver predicted this very difference, so renewing it is enough, though that leaves the stamp as it is.
+    if (!event.expired?.length) stamps.add(keyOf(event));
+    disputes.set(event.call, { event, stamps });
+  } else if (known && (event.verdict === 'match' || event.verdict === 'waived') && !known.stamps.has(keyOf(event))) {
+    known.settled = support;
   }
+}
+
+function count<Key>(byKey: Map<Key, Counts>, key: Key, verdict: Verdict): void {
+  const counts = byKey.get(key) ?? {};
+  counts[verdict] = (counts[verdict] ?? 0) + 1;
+  byKey.set(key, counts);
 }
 
 function keyOf({ build, configuration }: Stamp): string {

@@ -7,6 +7,8 @@ export interface Separation {
   heldAt: Map<string, number>;
   /** A later good run does not clear this, since a race fails only sometimes. */
   failure?: { at: number; seed: number; from: string; to: string };
+  /** The latest run, on whatever build and configuration. */
+  latest?: EventOf<'isolation'>;
 }
 
 export function emptySeparation(): Separation {
@@ -20,6 +22,7 @@ export function observeIsolation(
   subject: Subject,
 ): void {
   const { target, targets, stamp } = subject;
+  separation.latest = run;
   const isCurrent = (name: string): boolean => targets[name] !== undefined && run.targets[name] === targets[name];
   if (run.build !== stamp.build || !isCurrent(target)) return;
 

@@ -22,20 +22,24 @@ export interface ToolUse {
 /** What real callers did with a shim. */
 export interface Usage {
   tools: Map<string, ToolUse>;
-  /** When each caller last reached the legacy server. */
-  legacyCallers: Map<string, number>;
+  /** `legacyAt` is when the caller last reached legacy, or would have but for a brownout, which `refusedAt` dates. */
+  callers: Map<string, { calls: number; lastAt: number; legacyAt?: number; refusedAt?: number }>;
 }
 
 export function emptyUsage(): Usage {
-  return { tools: new Map(), legacyCallers: new Map() };
+  return { tools: new Map(), callers: new Map() };
 }
 
 export function observeUse(usage: Usage, call: EventOf<'call'>, at: number, { offered, format }: Subject): void {
-  if (call.side === 'legacy') {
-    const name = callerName(call);
-    const kept = usage.legacyCallers.size < MAX_REMEMBERED || usage.legacyCallers.has(name) ? name : 'another caller';
-    usage.legacyCallers.set(kept, Math.max(at, usage.legacyCallers.get(kept) ?? at));
-  }
+  const name = callerName(call);
+  const kept = usage.callers.size < MAX_REMEMBERED || usage.callers.has(name) ? name : 'another caller';
+  const caller = usage.callers.get(kept) ?? { calls: 0, lastAt: at };
+  usage.callers.set(kept, caller);
+  caller.calls++;
+  caller.lastAt = Math.max(caller.lastAt, at);
+  if (call.code === 'brownout') caller.refusedAt = at;
+  if (call.side === 'legacy') caller.legacyAt = Math.max(caller.legacyAt ?? at, at);
+
   const problem = offered.problemOf(call);
   // A call that fails on both sides, such as a misspelt name, loses nothing by the move.
   if (problem && legacyAnswered(call) === false) return;

@@ -1,21 +1,19 @@
 import type { LogEvent } from '../../streams/events.ts';
-import { addSequence, type Ranges } from '../../streams/sequence-set.ts';
 
 /** Heartbeats come every minute, so events this close together show one unbroken watch. */
-const UNBROKEN_MS = 150_000;
+export const UNBROKEN_MS = 150_000;
 
 export type Span = [from: number, to: number];
 
 interface Writer {
-  seen: Ranges;
-  lastAt: number;
-  /** How it serves this shim, if it does. */
   transport?: 'http' | 'stdio';
-  span?: Span;
+  /** Ends at its last event. */
+  span: Span;
 }
 
 /** When a shim was provably running. */
 export interface Watch {
+  /** Those that serve this shim. */
   writers: Map<string, Writer>;
   spans: Span[];
 }
@@ -24,23 +22,18 @@ export function emptyWatch(): Watch {
   return { writers: new Map(), spans: [] };
 }
 
-/** Says whether the event is new. */
-export function observeWatch(watch: Watch, event: LogEvent, at: number, shim: string): boolean {
-  const writer = watch.writers.get(event.writer) ?? { seen: [], lastAt: at };
-  watch.writers.set(event.writer, writer);
-  if (!addSequence(writer.seen, event.seq)) return false;
-  if (event.type === 'heartbeat' && event.watching.includes(shim)) writer.transport = event.transport;
-  if (writer.transport) {
-    // A stdio shim's only caller is on its own machine, so a silence such as a laptop's sleep hides no call.
-    const unbroken = writer.transport === 'stdio' || at - writer.lastAt <= UNBROKEN_MS;
-    if (writer.span && unbroken) writer.span[1] = Math.max(writer.span[1], at);
-    else {
-      writer.span = [at, at];
-      watch.spans.push(writer.span);
-    }
+export function observeWatch({ writers, spans }: Watch, event: LogEvent, at: number, shim: string): void {
+  const writer = writers.get(event.writer);
+  // A stdio shim's only caller is on its own machine, so a silence such as a laptop's sleep hides no call.
+  if (writer && (writer.transport === 'stdio' || at - writer.span[1] <= UNBROKEN_MS)) {
+    writer.span[1] = Math.max(writer.span[1], at);
+    return;
   }
-  writer.lastAt = Math.max(writer.lastAt, at);
-  return true;
+  const announced = event.type === 'heartbeat' && event.watching.includes(shim) ? event : undefined;
+  if (!writer && !announced) return;
+  const span: Span = [at, at];
+  spans.push(span);
+  writers.set(event.writer, { transport: (announced ?? writer)?.transport, span });
 }
 
 export function firstWatched({ spans }: Watch): number | undefined {

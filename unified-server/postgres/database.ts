@@ -14,6 +14,8 @@ import type { Profile, Target } from './target.ts';
 /** The most that our own SQL may bring into memory to work on, whatever the limits on an answer. */
 const WORKING_ROWS = 1_000_000;
 const WORKING_BYTES = 32 * 1024 * 1024;
+/** The planner overrates catalogue queries, and compiling one has taken thirty times as long as running it. */
+const NO_JIT = sql`set local jit = off`.statement();
 const JSON_TYPES = [114, 3802];
 
 export interface Page {
@@ -58,7 +60,7 @@ export class Database {
 
   /** Our own SQL, as an answer within the product's limits. */
   rows(query: Sql, maxRows = this.limits.maxRows): Promise<Rows> {
-    return this.#rows({ statement: query.statement(), searchPath: this.searchPath }, maxRows);
+    return this.#rows({ statement: query.statement(), searchPath: this.searchPath, setup: [NO_JIT] }, maxRows);
   }
 
   /** One page of a listing. The query must end with an ORDER BY that leaves no ties. */
@@ -79,7 +81,7 @@ export class Database {
   guard(statement: ReadStatement): Promise<GuardedSql> {
     return this.target.guard.judge(statement, async (query, name) => {
       // With only pg_catalog on the path, Postgres writes every other name in a definition with its schema.
-      const setup = [sql`set local search_path = pg_catalog`.statement()];
+      const setup = [NO_JIT, sql`set local search_path = pg_catalog`.statement()];
       const { rows } = await this.#work(query, { setup, name });
       return rows[0]?.[0];
     });
@@ -118,6 +120,7 @@ export class Database {
   #work(query: Sql, extra?: Pick<Read, 'setup' | 'name'>): Promise<RawRows> {
     const { searchPath } = this;
     return this.#read({
+      setup: [NO_JIT],
       ...extra,
       statement: query.statement(),
       searchPath,
