@@ -9,9 +9,10 @@ import { startPostgres } from '../testing/cluster.ts';
 const WIDTH = 118;
 const functions = "select proname as name from pg_proc where pronamespace = 'pg_catalog'::regnamespace";
 const groups = {
-  // Nobody calls an operator's function by name, and a user's own may share it: `charge` is the `>=` of "char".
+  // Few operators' functions are called by name, and a user's own may share it: `charge` is the `>=` of "char".
   immutable: `${functions} and provolatile = 'i'
-              and coalesce(obj_description(oid, 'pg_proc'), '') not like 'implementation of % operator'`,
+              and (coalesce(obj_description(oid, 'pg_proc'), '') not like 'implementation of % operator'
+                   or proname ~ '^(starts_with$|array_cat$|jsonb_)')`,
   stable: `${functions} and provolatile = 's'`,
   volatile: `${functions} and provolatile = 'v'`,
   // What `t.f` can call. It matters only for a function that can be refused.

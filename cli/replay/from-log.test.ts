@@ -100,3 +100,12 @@ test.each([
   writeFileSync(join(dir, 'used.txt'), text);
   expect((await cli('parity', 'names', '--used', 'used.txt')).status).toBe(status);
 });
+
+test('a file is replayed over HTTP, with headers from the environment', async () => {
+  const { dir, cli } = workspace({}, { OLD: `Bearer ${TOKEN}` });
+  writeFileSync(join(dir, 'calls.jsonl'), '{"tool":"query","arguments":{"sql":"select 1"}}');
+  const command = ['parity', 'replay', '--calls', 'calls.jsonl', '--legacy', legacy.url, '--candidate', legacy.url];
+  const oneHeader = [...command, '--json', '--legacy-header', 'Authorization=OLD'];
+  expect((await cli(...oneHeader)).status).toBe(2);
+  expect((await cli(...oneHeader, '--candidate-header', 'Authorization=OLD')).json().counts.match).toBe(1);
+});

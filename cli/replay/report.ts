@@ -13,6 +13,7 @@ import { withProgress } from '../progress.ts';
 import { formatOf } from '../report-output.ts';
 import { printable } from '../table.ts';
 
+const LABEL_WIDTH = 11;
 const MAX_SHOWN = 20;
 const MAX_CALL_LENGTH = 200;
 
@@ -87,7 +88,7 @@ function caseOf({ count, example }: Group, { reproduce }: Occasion): Case {
   const again = from === 'generated' ? 'Replay with --generate' : reproduce(example.call);
   const lines = disputed
     ? [
-        originOf(example),
+        'from'.padEnd(LABEL_WIDTH) + originOf(example),
         ...describeGroup(disputed, again)
           .split('\n')
           .slice(1)
@@ -116,14 +117,13 @@ function plantCases({ planted, survived, survivors }: Summary, { reproduce }: Oc
 }
 
 function originOf({ from, line }: Result): string {
-  return { file: `Line ${line}: `, generated: 'Generated: ', unified: 'Made to the unified server: ', shim: '' }[from];
+  return { file: `line ${line}`, generated: 'generated', unified: 'the unified server', shim: 'the shim' }[from];
 }
 
 function describeCall(result: Result): string {
   const call = `${result.tool} ${result.arguments ? stringifyJson(result.arguments) : ''}`;
-  return (
-    originOf(result) + (call.length > MAX_CALL_LENGTH ? `${call.slice(0, MAX_CALL_LENGTH).toWellFormed()}…` : call)
-  );
+  const shown = call.length > MAX_CALL_LENGTH ? `${call.slice(0, MAX_CALL_LENGTH).toWellFormed()}…` : call;
+  return `${shown} (${originOf(result)})`;
 }
 
 export function noSuchCall(digest: string, where: string): CutoverError {
