@@ -208,3 +208,15 @@ describe('reports', () => {
     expect(read('calls.jsonl')).toContain('delete from t');
   });
 });
+
+test('a waiver explains a difference, and one so wide that a planted change survives fails the run', async () => {
+  const answer = (w: string) => ({ answers: [JSON.stringify([{ id: 1, v: 'a', w }])] });
+  const { run, write } = stage([query('table t')], answer('x'), answer('y'));
+  const waiving = (...columns: string[]) => {
+    const waiver = { name: 'w', owner: 'data', reason: 'known', expires: '2999-01-01', calls: { tool: 'query' } };
+    write('waivers.yaml', JSON.stringify({ old: [{ ...waiver, cells: { columns } }] }));
+    return run('--waivers', 'waivers.yaml');
+  };
+  expect(await waiving('w')).toMatchObject({ status: 0, stdout: expect.stringContaining('1 waived') });
+  expect(await waiving('v', 'w')).toMatchObject({ status: 1, stdout: expect.stringContaining('changes survived') });
+});
