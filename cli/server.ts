@@ -10,7 +10,7 @@ import type { Runtime } from './runtime.ts';
 import { openShim } from './shims.ts';
 
 /** Everything that is served, before a transport is put in front of it. */
-export type Service = Pick<HttpOptions, 'endpoints' | 'authenticate' | 'recorder'>;
+export type Service = Pick<HttpOptions, 'endpoints' | 'mounts' | 'authenticate' | 'recorder'>;
 
 /** The built-in tools. Nothing connects until the first call. */
 export function openCatalogue({ config, state, shutdown, logger }: Runtime, defaultProduct?: string): Catalogue {

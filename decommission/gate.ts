@@ -58,17 +58,19 @@ export class Gate {
   }
 
   /** Moving back is never gated, and reads no log. `reason` overrides the gate, and is recorded. */
-  async move(to: Setting, reason?: string): Promise<Setting> {
+  async move(to: Setting, reason?: string, operator?: string): Promise<Setting> {
     const { routes } = this.#options;
-    if (!sendsUsMore(routes.settingOf(this.shim), to)) return routes.move(this.shim, to);
+    if (!sendsUsMore(routes.settingOf(this.shim), to)) return routes.move(this.shim, to, { operator });
     const gating = new Set(beforeRouting.map(({ id }) => id));
     const blocking = await this.checklist().then(
       ({ criteria }) => criteria.filter(({ id, status }) => gating.has(id) && status !== 'pass'),
       (error) => (reason === undefined ? Promise.reject(error) : undefined),
     );
-    if (blocking?.length === 0) return routes.move(this.shim, to);
-    if (reason !== undefined)
-      return routes.move(this.shim, to, { reason, blocking: blocking?.map(({ id }) => id) ?? [...gating] });
+    if (blocking?.length === 0) return routes.move(this.shim, to, { operator });
+    if (reason !== undefined) {
+      const forced = { reason, blocking: blocking?.map(({ id }) => id) ?? [...gating] };
+      return routes.move(this.shim, to, { forced, operator });
+    }
     throw new Blocked(
       `Routing ${this.shim} to ${to.mode}`,
       blocking ?? [],
@@ -109,7 +111,7 @@ export class Gate {
     if (blocking.length > 0) throw new Blocked(`Retiring ${this.shim}`, blocking, 'There is no override.');
     const files = await file(dossier);
     await log.append({ type: 'retirement', shim: this.shim, operator: operator?.name, dossier: digestOf(dossier) });
-    await routes.move(this.shim, { mode: 'unified', retired: true });
+    await routes.move(this.shim, { mode: 'unified', retired: true }, { operator: operator?.name });
     return { dossier, files };
   }
 

@@ -35,11 +35,11 @@ export class Routes {
   }
 
   /** Returns the setting that the shim had. */
-  async move(shim: string, to: Setting, forced?: BodyOf<'mode'>['forced']): Promise<Setting> {
+  async move(shim: string, to: Setting, why: Pick<BodyOf<'mode'>, 'forced' | 'operator'> = {}): Promise<Setting> {
     const from = this.settingOf(shim);
     const stays = from.mode === to.mode && canonicalJson(from.canary) === canonicalJson(to.canary);
     // The event comes first, so that no mode is ever in force without a record of it.
-    if (!stays) await this.#log.append({ type: 'mode', shim, from: from.mode, to: to.mode, canary: to.canary, forced });
+    if (!stays) await this.#log.append({ type: 'mode', shim, from: from.mode, to: to.mode, canary: to.canary, ...why });
     if (!stays || to.retired) await this.#routes.put(shim, to);
     return from;
   }

@@ -108,6 +108,7 @@ const mode = z.object({
     .optional()
     .describe('In `canary`, who gets our answers: this share of callers, and those named.'),
   forced: z.object({ reason: z.string(), blocking: z.array(z.string()) }).optional(),
+  operator: z.string().optional().describe("Who made the move, where it was made with an operator's token."),
 });
 
 const token = z.object({ type: z.literal('token'), action: z.enum(['create', 'revoke']), name: z.string() });

@@ -9,6 +9,7 @@ import { serveOverStreams } from '../../unified-server/mcp/stdio.ts';
 import type { ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import { databaseUrl } from '../../unified-server/postgres/url.ts';
 import { type Config, configSchema, locate } from '../config.ts';
+import { consoleMounts, keepLedgersFresh } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
@@ -42,9 +43,10 @@ async function overHttp(
   watching: string[],
 ) {
   const endpoints = new Map([...service.endpoints].filter(([name]) => served.includes(name)));
-  const { url } = await serveHttp(runtime, { ...service, endpoints });
+  const mounts = consoleMounts(runtime, endpoints, invocation.signal);
+  const { url } = await serveHttp(runtime, { ...service, endpoints, mounts });
   await runtime.log.watch({ watching, transport: 'http' });
-  runtime.logger.info({ url, endpoints: served.map(pathOf) }, `Listening on ${url}`);
+  runtime.logger.info({ url, console: `${url}/console`, endpoints: served.map(pathOf) }, `Listening on ${url}`);
   await untilAborted(invocation.signal);
 }
 
@@ -64,6 +66,7 @@ async function overStdio(
     throw new CutoverError('unauthenticated', 'CUTOVER_TOKEN is not a valid token for this endpoint.', hint);
   }
   await runtime.log.watch({ watching, transport: 'stdio' });
+  keepLedgersFresh(runtime, watching, invocation.signal);
   const session = serveOverStreams(service.endpoints.get(endpoint) as ToolSource, {
     input: invocation.stdin,
     output: invocation.stdout,

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Shutdown } from '../../core/shutdown.ts';
 import { loadConfig } from '../config.ts';
+import { consoleMounts } from '../console.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 import { openService, serveHttp } from '../server.ts';
@@ -69,7 +70,9 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   await writeFile(configFile, stringify({ listen: '127.0.0.1:0', nats, products, legacy }), { mode: 0o600 });
 
   const runtime = await openRuntime(invocation, loadConfig(configFile, {}));
-  const { url } = await serveHttp(runtime, await openService(runtime));
+  const service = await openService(runtime);
+  const mounts = consoleMounts(runtime, service.endpoints, invocation.signal);
+  const { url } = await serveHttp(runtime, { ...service, mounts });
   await runtime.log.watch({ watching: shims.map(({ name }) => name), transport: 'http' });
 
   const command: Stage['command'] = async (handler, args = [], options, token) => {

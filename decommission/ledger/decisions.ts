@@ -12,6 +12,7 @@ export interface Move {
   to: Mode;
   /** Why the gate was overridden, if it was. */
   forced?: string;
+  operator?: string;
 }
 
 /** What people did and decided. */
@@ -44,8 +45,8 @@ export function observeDecision(
       (decisions.approvals.get(event.evidence) ?? new Map()).set(event.operator, at),
     );
   } else {
-    const { from, to, forced } = event;
-    decisions.moves.push({ at, from, to, forced: forced?.reason });
+    const { from, to, forced, operator } = event;
+    decisions.moves.push({ at, from, to, forced: forced?.reason, operator });
     decisions.returned = to === 'legacy' && (from === 'canary' || from === 'unified');
   }
 }

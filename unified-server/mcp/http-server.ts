@@ -24,6 +24,9 @@ const MAX_ANONYMOUS_EVENTS_A_MINUTE = 600;
 const DRAIN_MS = 10_000;
 const SERVER_ERROR = -32000;
 
+/** Answers every request below a path. It checks Origin and token itself. */
+export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
 export interface HttpOptions {
   listen: { host: string; port: number };
   /** Host names, beyond loopback and the one listened on, by which clients reach us. */
@@ -31,6 +34,8 @@ export interface HttpOptions {
   /** Host names of web pages that may call us. A request without an Origin comes from no page, and is let in. */
   allowedOrigins: readonly string[];
   endpoints: ReadonlyMap<string, ToolSource>;
+  /** By the start of the path, such as `/console`. */
+  mounts?: ReadonlyMap<string, Mount>;
   authenticate(token: string, endpoint: string): Principal | undefined;
   recorder: Recorder;
   logger: Logger;
@@ -86,6 +91,9 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const { host, origin, authorization } = request.headers;
     if (!validateHostHeader(host, hosts).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
+    }
+    for (const [prefix, mount] of options.mounts ?? []) {
+      if (`${request.url?.split('?', 1)[0]}/`.startsWith(`${prefix}/`)) return mount(request, response);
     }
     if (!validateOriginHeader(origin, origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
