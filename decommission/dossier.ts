@@ -21,7 +21,15 @@ export const dossierSchema = z.object({
   ready: z.boolean(),
   evidence: z.string(),
   criteria: z.array(finding.extend({ lowered: z.array(z.string()).optional() })),
-  moves: z.array(z.object({ at: z.iso.datetime(), from: z.string(), to: z.string(), forced: z.string().optional() })),
+  moves: z.array(
+    z.object({
+      at: z.iso.datetime(),
+      from: z.string(),
+      to: z.string(),
+      forced: z.string().optional(),
+      operator: z.string().optional(),
+    }),
+  ),
   /** The last position that the decision saw of each machine's events. */
   reach: z.record(z.string(), z.int()),
   settings: z.record(z.string(), z.unknown()),
