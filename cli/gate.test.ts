@@ -140,3 +140,27 @@ test('a brownout refuses in its windows only, names the replacement, records who
     '--at: is already over',
   );
 });
+
+test("callers' slips in `unified` block until an operator has signed them off", async () => {
+  const { cli, succeed, as, client, gatherEvidence } = await migration();
+  await gatherEvidence();
+  await succeed('route', 'old', 'unified');
+  for (const sql of ['select * from itmes', 'selct 1', "select name from items where name = 'password=hunter2'"])
+    await client.call('query', { sql }).catch(() => {});
+  await cli('parity', 'replay', 'old');
+  expect((await cli('decommission', 'check', 'old')).stdout).toContain('3 query shapes cannot be replayed');
+  await as('first', 'decommission', 'attest', 'old', 'parity');
+  expect(await statuses(cli, 'decommission', 'check', 'old')).toMatchObject({ parity: 'pass' });
+});
+
+test('evidence from a changed configuration does not open the gate of a server that still runs the old one', async () => {
+  const { cli, succeed, dir, server, gatherEvidence } = await migration();
+  await gatherEvidence();
+  const file = join(dir, 'cutover.yaml');
+  writeFileSync(file, `${readFileSync(file, 'utf8')}limits: { timeoutMs: 20000 }\n`);
+  await succeed('parity', 'replay', 'old');
+  await succeed('parity', 'isolation', '--runs', '0');
+  expect(await cli('route', 'old', 'unified')).toMatchObject({ status: 1, stdout: expect.stringContaining('Restart') });
+  await server.stop();
+  await succeed('route', 'old', 'unified');
+});

@@ -4,12 +4,14 @@ import { digestOf } from '../core/digest.ts';
 import { messageOf } from '../core/errors.ts';
 import { Brownouts } from '../legacy-shims/brownouts.ts';
 import { entryDigest } from '../legacy-shims/entry-digest.ts';
+import { Judge } from '../legacy-shims/judge.ts';
 import { Pairing } from '../legacy-shims/pairing.ts';
 import { presetOf } from '../legacy-shims/presets/index.ts';
 import { Routes } from '../legacy-shims/routes.ts';
 import { Shadow } from '../legacy-shims/shadow.ts';
 import { Shim } from '../legacy-shims/shim.ts';
-import { Bench } from '../parity/bench.ts';
+import { Bench, type BenchOptions } from '../parity/bench.ts';
+import { configurationOf } from '../parity/configuration.ts';
 import type { Sides } from '../parity/trial.ts';
 import { followWaivers, type WaiverSource, waiversIn } from '../parity/waivers/file.ts';
 import { rulesDigest, type Waiver } from '../parity/waivers/waiver.ts';
@@ -35,7 +37,7 @@ export function stampOf(
   // Thresholds change what the evidence is worth, not what it shows.
   const { criteria: _, ...entry } = legacyEntry(config, name);
   const target = targetDigests(config)[`${entry.product}/${entry.instance}`];
-  const configuration = digestOf({ entry: entryDigest(entry), target, rules: rulesDigest(waivers) });
+  const configuration = configurationOf(digestOf([entryDigest(entry), target]), rulesDigest(waivers));
   return { shim: name, build: buildDigest(), configuration };
 }
 
@@ -52,11 +54,12 @@ export function openBench(
   name: string,
   sides: Sides,
   waivers = followedWaivers(runtime, name),
+  rule?: BenchOptions['rule'],
 ): Bench {
   const { config, log, state, secrets } = runtime;
   const { product, instance } = legacyEntry(config, name);
   const stamp = (rules: readonly Waiver[]): Stamp => stampOf(config, name, rules);
-  return new Bench({ sides, waivers, record: { log, state, secrets, target: { product, instance }, stamp } });
+  return new Bench({ sides, waivers, rule, record: { log, state, secrets, target: { product, instance }, stamp } });
 }
 
 function followedWaivers({ config, logger }: Runtime, name: string): () => readonly Waiver[] {
@@ -69,7 +72,9 @@ export function openShim(runtime: Runtime, name: string, builtIn: ToolSource): S
   const { state, log, logger, shutdown } = runtime;
   const pairing = openPairing(runtime, name, builtIn);
   const waivers = followedWaivers(runtime, name);
-  const bench = async (): Promise<Bench> => openBench(runtime, name, await pairing.sides(), waivers);
+  const judge = shutdown.own(new Judge(name, pairing.entry));
+  const bench = async (): Promise<Bench> =>
+    openBench(runtime, name, await pairing.sides(), waivers, (hearing) => judge.rule(hearing));
   const shadow = shutdown.own(new Shadow({ shim: name, openBench: bench, log, logger }));
   return shutdown.own(new Shim(pairing, new Routes(state, log), shadow, new Brownouts(state, log)));
 }

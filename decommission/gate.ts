@@ -82,7 +82,7 @@ export class Gate {
     const lost = await this.#decide(({ ledger, subject, settings }) => {
       authorise(operator, subject);
       const tools = [...ledger.usage.tools.keys()].map((tool) => `tool:${tool}`);
-      const items = ['bypass', 'coverage', ...settings.manual.keys(), ...tools];
+      const items = ['bypass', 'coverage', 'names', 'parity', ...settings.manual.keys(), ...tools];
       if (items.includes(item)) return item === 'coverage' ? lostEvents(ledger.continuity) : undefined;
       throw new CutoverError('not_found', `There is no item "${item}" to attest.`, `Choose one of: ${listed(items)}.`);
     });

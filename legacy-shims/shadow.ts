@@ -1,10 +1,10 @@
-import { stringifyJson } from '../core/json.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Bench } from '../parity/bench.ts';
 import type { Run } from '../parity/trial.ts';
 import { legacyAnswered } from '../parity/usage.ts';
 import type { EventLog } from '../streams/event-log.ts';
 import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
+import { lengthOf } from './judge.ts';
 import { ShadowQueue } from './shadow-queue.ts';
 
 export interface ShadowOptions {
@@ -29,7 +29,7 @@ export class Shadow {
   }
 
   follow(call: ToolCall, legacy: Run): void {
-    this.#queue.offer(Buffer.byteLength(stringifyJson([call, legacy.answer.result])), async (signal) => {
+    this.#queue.offer(lengthOf([call, legacy.answer.result]), async (signal) => {
       this.#bench ??= this.#openBench();
       const answered = legacyAnswered({ ...legacy.answer, side: 'legacy' });
       await (await this.#bench).try({ call, legacy, answered }, 'shadow', signal);

@@ -1,16 +1,17 @@
 import type { Clock } from '../core/clock.ts';
 import { Secrets } from '../core/secrets.ts';
 import type { EventLog } from '../streams/event-log.ts';
-import { type BodyOf, isDisputed, type PlantKind, type Stamp } from '../streams/events.ts';
+import type { BodyOf, PlantKind, Stamp } from '../streams/events.ts';
 import type { State } from '../streams/state.ts';
 import { type Excerpt, Excerpts, excerptOf } from './excerpts.ts';
 import { causeOf } from './mismatches.ts';
-import { type Plants, plant } from './plants.ts';
-import { runTrial, type Sides, type Subject, type Trial, verdictEvent } from './trial.ts';
+import type { Plants } from './plants.ts';
+import { type Hearing, type Ruling, rulingOn } from './ruling.ts';
+import { runTrial, type Sides, type Subject } from './trial.ts';
 import type { Waiver } from './waivers/waiver.ts';
 
-/** Shadowing shares a thread with callers, so it plants in its first answers, then in few, and never in large ones. */
-export const SHADOW_PLANTS = { first: 20, thenOneIn: 20, maxCells: 20_000 };
+/** Shadowing shares a machine with callers, so it plants in its first answers, and then in few. */
+export const SHADOW_PLANTS = { first: 20, thenOneIn: 20 };
 const MAX_SURVIVORS = 100;
 const UNSTAMPED: Stamp = { shim: '', build: '', configuration: '' };
 
@@ -28,11 +29,12 @@ export interface BenchOptions {
   waivers?: () => readonly Waiver[];
   /** Without it nothing is stored, and events have an empty stamp. */
   record?: Recording;
+  /** Stands in for `rulingOn`, to do its work elsewhere. */
+  rule?(hearing: Hearing): Promise<Ruling | undefined>;
   clock?: Clock;
 }
 
 export interface Tried {
-  trial: Trial;
   event: BodyOf<'verdict'>;
   /** Of a disputed call. */
   excerpt?: Excerpt;
@@ -57,22 +59,22 @@ export class Bench {
   }
 
   async try(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
-    const { record, clock = Date.now } = this.#options;
     const { format } = this.sides;
+    const { record, clock = Date.now, rule = (hearing: Hearing) => rulingOn(hearing, format) } = this.#options;
     const waivers = this.#options.waivers?.() ?? [];
     const secrets = record?.secrets ?? new Secrets();
     const logged = record ? secrets.hideIn(subject.call) : subject.call;
     const stamp = record?.stamp(waivers) ?? UNSTAMPED;
 
-    const trial = await runTrial(subject, this.sides, signal, { waivers, now: clock(), logged });
-    const event = verdictEvent(logged, trial, { stamp, source, format });
-    const { agreement, rules } = trial;
-    if (agreement && rules && (source !== 'shadow' || this.#samples(agreement.candidate.table, stamp))) {
-      event.plants = plant(agreement, rules, Number.parseInt(event.call.slice(0, 8), 16));
-      this.#count(event, event.plants);
-    }
+    const { event, exhibits, found } = await runTrial(subject, this.sides, signal, async (found) => {
+      const plants = source !== 'shadow' || this.#isDueToPlant(stamp);
+      const ruling = await rule({ call: subject.call, found, logged, waivers, now: clock(), stamp, source, plants });
+      return ruling && { ...ruling, found };
+    });
+    if (event.evidence) this.#shadowed.count++;
+    if (event.plants) this.#count(event, event.plants);
 
-    const excerpt = isDisputed(event) ? excerptOf(subject.call, trial, format, secrets) : undefined;
+    const excerpt = exhibits && excerptOf(subject.call, found, exhibits, format, secrets);
     if (excerpt) event.cause = causeOf(event, excerpt);
     try {
       const stored = record && excerpt && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
@@ -81,18 +83,17 @@ export class Bench {
       // A mismatch must block, even if there is no room for its excerpt.
       await record?.log.append(event);
     }
-    return { trial, event, excerpt };
+    return { event, excerpt };
   }
 
   finish(): PlantReport {
     return structuredClone(this.#report);
   }
 
-  #samples(table: { rows: unknown[]; columns: unknown[] } | undefined, { configuration }: Stamp): boolean {
-    if (table && table.rows.length * table.columns.length > SHADOW_PLANTS.maxCells) return false;
+  #isDueToPlant({ configuration }: Stamp): boolean {
     // New rules have proved nothing yet.
     if (configuration !== this.#shadowed.configuration) this.#shadowed = { configuration, count: 0 };
-    const count = this.#shadowed.count++;
+    const { count } = this.#shadowed;
     return count < SHADOW_PLANTS.first || count % SHADOW_PLANTS.thenOneIn === 0;
   }
 

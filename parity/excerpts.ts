@@ -2,7 +2,8 @@ import { stringifyJson } from '../core/json.ts';
 import type { Secrets } from '../core/secrets.ts';
 import type { Collection, State } from '../streams/state.ts';
 import type { RecordedCall } from './call-check.ts';
-import type { Format, Table } from './format.ts';
+import type { Difference } from './difference.ts';
+import type { Format } from './format.ts';
 import { readingOf } from './reading.ts';
 import { errorTextOf, type Run, type Trial } from './trial.ts';
 import { type SqlTrait, traitsOf } from './waivers/sql-traits.ts';
@@ -41,39 +42,74 @@ export interface StoredExcerpt extends Excerpt {
   at: string;
 }
 
-export function excerptOf(call: RecordedCall, trial: Trial, format: Format, secrets: Secrets): Excerpt {
-  const { rows: maxRows, columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
+/** The rows of a table that an excerpt shows. */
+interface Selection {
+  columns: string[];
+  rowCount: number;
+  rows: { at: number; row: unknown[] }[];
+}
+
+/** What an excerpt is made from. Its secrets are not yet hidden. */
+export interface Exhibits {
+  differences: Difference[];
+  /** Unset where that side gave no table. */
+  legacy?: Selection;
+  candidate?: Selection;
+}
+
+export function exhibitsOf(trial: Trial, format: Format): Exhibits {
+  const { differences = [] } = trial;
+  function select(side: 'legacy' | 'candidate'): Selection | undefined {
+    const run = trial[side];
+    const table = run && readingOf(run.answer, format, [])?.table;
+    if (!table) return undefined;
+    const places = new Set(differences.flatMap(({ place }) => place?.[side] ?? []));
+    const rows = [...(places.size > 0 ? places : table.rows.keys())].slice(0, EXCERPT_LIMITS.rows).flatMap((at) => {
+      const row = table.rows[at];
+      return row ? { at, row } : [];
+    });
+    return { columns: table.columns, rowCount: table.rows.length, rows };
+  }
+  return { differences, legacy: select('legacy'), candidate: select('candidate') };
+}
+
+export function excerptOf(
+  call: RecordedCall,
+  runs: Pick<Trial, 'legacy' | 'candidate' | 'guard'>,
+  exhibits: Exhibits,
+  format: Format,
+  secrets: Secrets,
+): Excerpt {
+  const { columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
   const cut = (text: string, length: number): string =>
     text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
   // Hidden before it is cut, or the start of a secret could stay. The column's name may be what marks it as one.
   const shown = (value: unknown, name = ''): string =>
     cut(stringifyJson(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
-  const differences = trial.differences ?? [];
+  const { differences } = exhibits;
   const located = differences.flatMap(({ place }) => place ?? []);
 
-  function rowsOf({ columns, rows }: Table, side: 'legacy' | 'candidate'): SideExcerpt {
+  function rowsOf({ columns, rowCount, rows }: Selection, side: 'legacy' | 'candidate'): SideExcerpt {
     const differs = (index: number): boolean => located.some((place) => place.columns.includes(index));
     const kept = [...columns.keys()]
       .sort((one, other) => Number(differs(other)) - Number(differs(one)))
       .slice(0, maxColumns)
       .sort((one, other) => one - other);
-    const places = new Set(located.flatMap((place) => place[side] ?? []));
     return {
       kind: 'rows',
       columns: kept.map((index) => cut(columns[index] as string, cellLength)),
-      rowCount: rows.length,
-      rows: [...(places.size > 0 ? places : rows.keys())].slice(0, maxRows).flatMap((at) => {
-        const row = rows[at];
+      rowCount,
+      rows: rows.map(({ at, row }) => {
         const marked = located.flatMap((place) => (place[side] === at ? place.columns : []));
         const differing = kept.flatMap((index, position) => (marked.includes(index) ? position : []));
-        return row ? { at, cells: kept.map((index) => shown(row[index], columns[index])), differing } : [];
+        return { at, cells: kept.map((index) => shown(row[index], columns[index])), differing };
       }),
     };
   }
 
   function sideOf(run: Run | undefined, side: 'legacy' | 'candidate'): SideExcerpt | undefined {
     if (!run) return undefined;
-    const table = readingOf(run.answer, format, [])?.table;
+    const table = exhibits[side];
     if (table) return rowsOf(table, side);
     const error = errorTextOf(run.answer);
     const text = error ?? stringifyJson(secrets.hideIn(run.answer.result));
@@ -81,7 +117,7 @@ export function excerptOf(call: RecordedCall, trial: Trial, format: Format, secr
   }
 
   const logged = secrets.hideIn(call.arguments);
-  const names = (trial.legacy && readingOf(trial.legacy.answer, format, [])?.table?.columns) ?? [];
+  const names = exhibits.legacy?.columns ?? [];
   return {
     tool: call.tool,
     arguments: cut(stringifyJson(logged), textLength),
@@ -94,8 +130,8 @@ export function excerptOf(call: RecordedCall, trial: Trial, format: Format, secr
         given === undefined || (place && path.endsWith(']')) ? undefined : shown(given, columns?.[0]);
       return { path, columns: columns?.slice(0, maxColumns), legacy: value(legacy), candidate: value(candidate) };
     }),
-    legacy: sideOf(trial.legacy, 'legacy'),
-    candidate: sideOf(trial.candidate ?? trial.guard, 'candidate'),
+    legacy: sideOf(runs.legacy, 'legacy'),
+    candidate: sideOf(runs.candidate ?? runs.guard, 'candidate'),
   };
 }
 

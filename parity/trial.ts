@@ -6,7 +6,7 @@ import { type Answer, firstText, type Tool, type ToolCall } from '../unified-ser
 import type { CallCheck, RecordedCall } from './call-check.ts';
 import type { Format } from './format.ts';
 import { callDigest, readsOnItsFace, shapeOf } from './shape.ts';
-import { type Answers, compare, isEvidence, type Judgement, type Rules } from './verdict.ts';
+import { compare, isEvidence, type Judgement, type Rules } from './verdict.ts';
 import { covers, predicts } from './waivers/scope.ts';
 import { traitsOf } from './waivers/sql-traits.ts';
 import { citation, inForce, type Waiver } from './waivers/waiver.ts';
@@ -55,8 +55,17 @@ export interface Waiving {
   logged: ToolCall;
 }
 
-/** A trial's verdict under any waivers. */
-type Judge = (waivers: readonly Waiver[]) => Trial;
+/** What the two sides answered, not yet judged. */
+export interface Runs {
+  legacy: Run;
+  candidate: Run;
+  /** Unset until legacy has been asked again. */
+  legacyAgain?: Answer;
+  volatile: string[];
+}
+
+/** A trial that needed no comparison, or the answers to compare. */
+export type Found = Trial | Runs;
 
 export async function timed(ask: () => Promise<Answer>): Promise<Run> {
   const start = performance.now();
@@ -64,16 +73,43 @@ export async function timed(ask: () => Promise<Answer>): Promise<Run> {
   return { answer, ms: Number((performance.now() - start).toFixed(3)) };
 }
 
-/** Runs legacy, then the candidate, and legacy again where they differ. Only what is provably a read is sent. */
-export async function runTrial(subject: Subject, sides: Sides, signal: AbortSignal, waiving?: Waiving): Promise<Trial> {
-  const covering = waiving ? coveringWaivers(subject.call, sides.format, waiving) : [];
-  const valid = waiving ? inForce(covering, waiving.now) : [];
-  const unrun = await withoutRunning(subject, sides, signal);
-  const judge = unrun ? () => unrun : await byRunning(subject, sides, signal, valid);
+/**
+ * Runs legacy, then the candidate, and legacy again where `conclude` gives nothing without that.
+ * Only what is provably a read is sent.
+ */
+export async function runTrial<Result>(
+  subject: Subject,
+  sides: Sides,
+  signal: AbortSignal,
+  conclude: (found: Found) => Promise<Result | undefined>,
+): Promise<Result> {
+  const call = { tool: subject.call.tool, arguments: subject.call.arguments };
   // A failure that our own stopping caused says nothing about either side.
-  if (signal.aborted) throw cancelled();
+  const unlessStopped = (found: Found): Promise<Result | undefined> =>
+    signal.aborted ? Promise.reject(cancelled()) : conclude(found);
+  const found =
+    (await withoutRunning(subject, sides, signal)) ?? (await byRunning(call, subject.legacy, sides, signal));
+  const result = await unlessStopped(found);
+  return result ?? ((await unlessStopped({ ...found, legacyAgain: await sides.legacy(call, signal) })) as Result);
+}
 
-  const trial = waiveWhole(judge(valid), valid);
+/** Nothing where the answers differ and legacy has not been asked again. */
+export function judgeTrial(call: ToolCall, found: Found, format: Format, waiving?: Waiving): Trial | undefined {
+  const covering = waiving ? coveringWaivers(call, format, waiving) : [];
+  const valid = waiving ? inForce(covering, waiving.now) : [];
+  const judge = (waivers: readonly Waiver[]): Trial => {
+    if ('verdict' in found) return found;
+    const { legacy, candidate, legacyAgain: again, volatile } = found;
+    const legacyAgain = again && !saidNothing(again) ? again : undefined;
+    const rules = { format, statement: format.statementOf(call), volatile, waivers };
+    const judgement = compare({ legacy: legacy.answer, candidate: candidate.answer, legacyAgain }, rules);
+    return { ...judgement, legacy, candidate, rules };
+  };
+  const first = judge(valid);
+  if (!('verdict' in found) && !found.legacyAgain && !isEvidence(first) && first.verdict !== 'vacuous')
+    return undefined;
+
+  const trial = waiveWhole(first, valid);
   if (!isDisputed(trial) || valid.length === covering.length) return trial;
   const expired = waiveWhole(judge(covering), covering).waivers?.filter((waiver) => !valid.includes(waiver));
   return { ...trial, expired: expired?.map(({ name }) => name) };
@@ -139,22 +175,11 @@ function refused({ answered }: Subject, refusal: string, sql: string | undefined
   return skipped(isFaulty ? 'unproven' : 'would_fail');
 }
 
-async function byRunning(subject: Subject, sides: Sides, signal: AbortSignal, valid: Waiver[]): Promise<Judge> {
-  const call = { tool: subject.call.tool, arguments: subject.call.arguments };
-  const legacy = subject.legacy ?? (await timed(() => sides.legacy(call, signal)));
-  if (saidNothing(legacy.answer)) return () => ({ verdict: 'skipped', reason: 'legacy_unavailable', legacy });
+async function byRunning(call: ToolCall, known: Run | undefined, sides: Sides, signal: AbortSignal): Promise<Found> {
+  const legacy = known ?? (await timed(() => sides.legacy(call, signal)));
+  if (saidNothing(legacy.answer)) return { verdict: 'skipped', reason: 'legacy_unavailable', legacy };
   const candidate = await timed(() => sides.candidate(call, signal));
-
-  const { format, offered } = sides;
-  const rules = { format, statement: format.statementOf(call), volatile: volatileOf(offered.tools.get(call.tool)) };
-  const judgeOf =
-    (answers: Answers): Judge =>
-    (waivers) => ({ ...compare(answers, { ...rules, waivers }), legacy, candidate, rules: { ...rules, waivers } });
-  const answers = { legacy: legacy.answer, candidate: candidate.answer };
-  const first = judgeOf(answers)(valid);
-  if (isEvidence(first) || first.verdict === 'vacuous') return () => first;
-  const legacyAgain = await sides.legacy(call, signal);
-  return judgeOf(saidNothing(legacyAgain) ? answers : { ...answers, legacyAgain });
+  return { legacy, candidate, volatile: volatileOf(sides.offered.tools.get(call.tool)) };
 }
 
 function saidNothing({ outcome, code }: Answer): boolean {

@@ -7,7 +7,7 @@ import { type Answer, failure, textResult } from '../unified-server/mcp/tool-sou
 import { readStatement } from '../unified-server/sql-guard/read.ts';
 import { CallCheck } from './call-check.ts';
 import { tableOfObjects } from './format.ts';
-import { runTrial, verdictEvent } from './trial.ts';
+import { judgeTrial, runTrial, verdictEvent } from './trial.ts';
 import { compare } from './verdict.ts';
 
 const ok = (text: string): Answer => ({ result: textResult(text), outcome: 'ok' });
@@ -39,7 +39,10 @@ test.each(cases as any[])('$why: $verdict', async ({ sql, legacy, legacyAgain = 
         .then(readStatement)
         .then(() => ok(''), failure),
   };
-  const trial = await runTrial({ call: { tool: 'query', arguments: { sql } } }, sides, new AbortController().signal);
+  const asked = { tool: 'query', arguments: { sql } };
+  const trial = await runTrial({ call: asked }, sides, new AbortController().signal, async (found) =>
+    judgeTrial(asked, found, sides.format),
+  );
   expect(trial.verdict).toBe(verdict);
   if (verdict === 'skipped') expect(runs).toHaveLength(2);
 });

@@ -16,7 +16,7 @@ export function addDecommissionCommands(program: Command, finish: Finish): void 
   );
   finish(
     step('attest', 'Vouch for what no machine can check, as the operator whose token is in CUTOVER_TOKEN')
-      .argument('<item>', "bypass, coverage, tool:NAME or one of the team's own items")
+      .argument('<item>', "bypass, coverage, names, parity, tool:NAME or one of the team's own items")
       .option('--note <text>', 'what was done'),
     'decommission attest shop-db bypass --note "Rotated both"',
     async () => (await steps()).attest,

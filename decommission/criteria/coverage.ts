@@ -23,6 +23,12 @@ export const coverage: Criterion = {
         unknown(`${counted(lost, 'event is', 'events are')} lost or expired, the last before ${when}. ${accept}`),
       );
     }
+    // A log that is deleted whole leaves no gap, but every shim starts in `legacy`.
+    const [first] = ledger.decisions.moves;
+    if (first && first.from !== 'legacy' && !accepted) {
+      const loss = `The log starts with the shim already in \`${first.from}\`, so an earlier log is lost.`;
+      obstacles.push(unknown(`${loss} ${accept}`));
+    }
     const [silent] = lastHeard(ledger.continuity).filter((at) => now - at > UNBROKEN_MS && at >= (accepted?.at ?? 0));
     if (silent !== undefined) {
       const risk = 'so its later events may be missing. Run any command there. If it is gone,';

@@ -1,8 +1,11 @@
 import { counted, listed } from '../../core/words.ts';
-import { openDisputes, verdictsSince } from '../ledger/comparisons.ts';
+import { fixedAtStart } from '../../parity/configuration.ts';
+import { isInForce, openDisputes, verdictsSince } from '../ledger/comparisons.ts';
+import { isServing } from '../ledger/continuity.ts';
 import type { ToolUse } from '../ledger/usage.ts';
 import { type Case, type Criterion, combined, type Finding, fail, unknown } from './criterion.ts';
 import { sampleOf } from './sample.ts';
+import { judgeShapes, standingOf } from './shapes.ts';
 
 export const parity: Criterion = {
   id: 'parity',
@@ -15,6 +18,8 @@ export const parity: Criterion = {
       ...samples.flatMap((sample) => sample.obstacles),
       ...inconclusive(given),
       ...plants(given),
+      ...lapsedWaivers(given),
+      ...staleServers(given),
     ];
     if (used.length === 0) obstacles.push(unknown('No call has been compared. Route the shim to `shadow`.'));
     return combined(
@@ -46,35 +51,45 @@ function plants({ ledger: { comparisons } }: Case): Finding[] {
     : [];
 }
 
+/** A difference that was waived from its first call was never a mismatch, so none opens when the waiver ends. */
+function lapsedWaivers({ ledger, subject, now }: Case): Finding[] {
+  const lapsed = [...ledger.comparisons.waivers].filter((name) => !isInForce({ waivers: [name] }, subject, now));
+  if (lapsed.length === 0) return [];
+  const names = listed(lapsed.map((name) => `\`${name}\``));
+  return [fail(`Verdicts rest on waivers that have expired: ${names}. Renew or remove them.`)];
+}
+
+/** A replay runs the code and configuration on disk, and callers get those of the running server. */
+function staleServers({ ledger: { comparisons, continuity }, subject }: Case): Finding[] {
+  const current = fixedAtStart(subject.stamp);
+  return [...comparisons.shadowing].some(([writer, started]) => started !== current && isServing(continuity, writer))
+    ? [unknown('A server still runs another build or configuration of this shim. Restart it.')]
+    : [];
+}
+
 function judgeTool(tool: string, use: ToolUse, given: Case): { obstacles: Finding[]; summary: string } {
-  const { ledger, subject, settings, now } = given;
+  const { ledger, subject } = given;
+  const signed = ledger.decisions.attestations.get(`tool:${tool}`);
+  const signOff = `\`decommission attest ${subject.stamp.shim} tool:${tool}\``;
   if (!subject.offered.tools.get(tool)?.annotations?.readOnlyHint) {
-    const signed = ledger.decisions.attestations.get(`tool:${tool}`);
-    const todo = `An operator must sign it off: \`decommission attest ${subject.stamp.shim} tool:${tool}\`.`;
+    const todo = `An operator must sign it off: ${signOff}.`;
     const obstacles = signed ? [] : [unknown(`\`${tool}\` writes, so it cannot be compared. ${todo}`)];
     return { obstacles, summary: `none of \`${tool}\`, which writes and \`${signed?.operator}\` signed off` };
   }
   const { real, generated, missing } = sampleOf(tool, use, given);
-  const obstacles: Finding[] = [];
-  if (missing > 0) obstacles.push(unknown(`${counted(missing, 'more distinct call')} of \`${tool}\` must match.`));
-  else if (real.size === 0)
-    obstacles.push(unknown(`No real call of \`${tool}\` has matched. Generated ones only top up.`));
+  const shapes = judgeShapes(use, given);
+  const summary = `${real.size} of \`${tool}\`${generated.size > 0 ? ` and ${generated.size} generated` : ''}${shapes.note}`;
+  if (missing === 0 && real.size > 0) return { obstacles: shapes.obstacles, summary };
 
-  const uncompared = [...use.shapes].filter(
-    ([shape]) => now - (ledger.comparisons.shapes.get(shape) ?? 0) >= settings.parity.maxAge,
-  );
-  if (uncompared.length > 0) {
-    const example = listed(uncompared.slice(0, 1).map(([, sql]) => `\`${sql}\``));
-    obstacles.push(
-      unknown(
-        `${counted(uncompared.length, 'query shape')} must be compared, such as ${example}: run \`parity replay\`.`,
-      ),
-    );
-  }
-  return {
-    obstacles,
-    summary: `${real.size} of \`${tool}\`${generated.size > 0 ? ` and ${generated.size} generated` : ''}`,
-  };
+  // Such as a list of locks that is always empty: no replay can add to its evidence.
+  const exhausted = !use.takesSql && [...use.inputs].every((call) => standingOf(call, given) !== 'untried');
+  if (exhausted && signed) return { obstacles: [], summary: `${summary}, which \`${signed.operator}\` signed off` };
+  const lack =
+    missing > 0
+      ? `${counted(missing, 'more distinct call')} of \`${tool}\` must match.`
+      : `No real call of \`${tool}\` has matched. Generated ones only top up.`;
+  const instead = exhausted ? ` Every input seen was tried, so an operator may sign it off instead: ${signOff}.` : '';
+  return { obstacles: [unknown(lack + instead), ...shapes.obstacles], summary };
 }
 
 function inconclusive({ ledger, settings, now }: Case): Finding[] {

@@ -56,6 +56,10 @@ export function lastHeard({ stores }: Continuity): number[] {
   return [...stores.values()].filter(({ serving }) => serving.size > 0).map(({ lastAt }) => lastAt);
 }
 
+export function isServing({ stores }: Continuity, writer: string): boolean {
+  return [...stores.values()].some(({ serving }) => serving.has(writer));
+}
+
 /** The last position that was read of each store. */
 export function reachOf({ stores }: Continuity): Record<string, number> {
   return Object.fromEntries([...stores].map(([id, { seen }]) => [id, lastOf(seen)]));

@@ -51,7 +51,7 @@ export function observe(ledger: Ledger, event: LogEvent, subject: Subject): void
       if (isUseOf(shim, event)) observeCall(ledger, event, at, subject);
       break;
     case 'verdict':
-      observeVerdict(ledger.comparisons, event, at, subject.stamp);
+      observeVerdict(ledger.comparisons, event, at, subject.stamp, ledger.usage.tools.get(event.tool));
       if (isCurrent(event, subject.stamp)) observeTiming(ledger.timings, event, at);
       break;
     case 'isolation':
@@ -80,7 +80,8 @@ export async function ledgerOf(
 }
 
 function observeCall(ledger: Ledger, call: EventOf<'call'>, at: number, subject: Subject): void {
-  observeUse(ledger.usage, call, at, subject);
+  // Clocks differ. Time that was watched before a call reached the log cannot count as quiet after it.
+  observeUse(ledger.usage, call, Math.max(at, ledger.watch.until), subject);
   observeTraffic(ledger.traffic, call, at);
   observeRehearsal(ledger.decisions, call, at);
 }

@@ -13,9 +13,12 @@ export interface ToolUse {
   /** Calls that worked, or may have, and that the shim would refuse in `unified`. */
   breaking: number;
   problem?: string;
+  /** Whether legacy answered any of those, and when the last was made. */
+  answered?: boolean;
+  brokeAt?: number;
   /** Digests of its distinct calls, for a tool that takes no SQL. */
   inputs: Set<string>;
-  /** The start of one statement of each shape. */
+  /** The start of one statement of each shape. SQL that is not one read has no shape, and is kept by its call. */
   shapes: Map<string, string>;
 }
 
@@ -56,6 +59,8 @@ export function observeUse(usage: Usage, call: EventOf<'call'>, at: number, { of
   if (problem) {
     use.breaking++;
     use.problem = problem.message;
+    use.answered ||= legacyAnswered(call);
+    use.brokeAt = at;
     return;
   }
   const sql = format.statementOf(call)?.sql;
@@ -65,7 +70,8 @@ export function observeUse(usage: Usage, call: EventOf<'call'>, at: number, { of
     if (use.inputs.size < MAX_REMEMBERED) use.inputs.add(callDigest(call));
     return;
   }
-  const shape = shapeOfRepeated(sql, () => shapeOf(call, format));
+  const shape =
+    shapeOfRepeated(sql, () => shapeOf(call, format)) || (use.shapes.size < MAX_REMEMBERED && callDigest(call));
   if (shape && !use.shapes.has(shape)) use.shapes.set(shape, sql.slice(0, MAX_EXAMPLE_LENGTH));
 }
 

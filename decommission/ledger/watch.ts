@@ -16,14 +16,18 @@ export interface Watch {
   /** Those that serve this shim. */
   writers: Map<string, Writer>;
   spans: Span[];
+  /** The latest time that any of them has told. */
+  until: number;
 }
 
 export function emptyWatch(): Watch {
-  return { writers: new Map(), spans: [] };
+  return { writers: new Map(), spans: [], until: 0 };
 }
 
-export function observeWatch({ writers, spans }: Watch, event: LogEvent, at: number, shim: string): void {
+export function observeWatch(watch: Watch, event: LogEvent, at: number, shim: string): void {
+  const { writers, spans } = watch;
   const writer = writers.get(event.writer);
+  if (writer) watch.until = Math.max(watch.until, at);
   // A stdio shim's only caller is on its own machine, so a silence such as a laptop's sleep hides no call.
   if (writer && (writer.transport === 'stdio' || at - writer.span[1] <= UNBROKEN_MS)) {
     writer.span[1] = Math.max(writer.span[1], at);
