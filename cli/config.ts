@@ -7,6 +7,8 @@ import { Secrets } from '../core/secrets.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
 import { natsSchema } from '../streams/nats-config.ts';
+import { gatewayFields } from '../unified-server/gateway/config.ts';
+import { checkGateway } from '../unified-server/gateway/consistency.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
 import { limitsSchema, productSchema } from '../unified-server/postgres/config.ts';
 import { argumentNamesSchema } from '../unified-server/tools/argument-names.ts';
@@ -37,8 +39,10 @@ export const configSchema = z
     limits: limitsSchema.default({}).describe('For every product that does not set its own.'),
     products: byName(productSchema).prefault({}).describe('What callers choose with the `product` argument.'),
     legacy: byName(legacyEntrySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
+    ...gatewayFields,
   })
   .transform((config, context) => {
+    checkGateway(config, context);
     const legacy = new Map<string, LegacyEntry>();
     for (const [name, entry] of config.legacy) {
       const instances = [...(config.products.get(entry.product)?.instances.keys() ?? [])];
@@ -82,5 +86,6 @@ export function secretsOf(config: Config): Secrets {
     secrets.add(entry.token);
     addSecretsOf(entry, secrets);
   }
+  for (const server of config.servers.values()) addSecretsOf(server, secrets);
   return secrets;
 }

@@ -8,7 +8,7 @@ export function writtenEndpoint(endpoint: string): string {
 }
 
 export function endpointsOf(config: Config): string[] {
-  return [ROOT_ENDPOINT, ...[...config.legacy.keys()].map((name) => `legacy/${name}`)];
+  return [ROOT_ENDPOINT, ...config.endpoints.keys(), ...[...config.legacy.keys()].map((name) => `legacy/${name}`)];
 }
 
 export function findEndpoint(config: Config, written: string): string {

@@ -17,8 +17,12 @@ export interface Runtime extends Streams {
   shutdown: Shutdown;
 }
 
-export function configOf({ cwd, options, environment }: Invocation): Config {
-  return loadConfig(resolve(cwd, options.config ?? 'cutover.yaml'), environment);
+export function configPath({ cwd, options }: Invocation): string {
+  return resolve(cwd, options.config ?? 'cutover.yaml');
+}
+
+export function configOf(invocation: Invocation): Config {
+  return loadConfig(configPath(invocation), invocation.environment);
 }
 
 export async function openRuntime(invocation: Invocation, config: Config = configOf(invocation)): Promise<Runtime> {

@@ -1,6 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import { oldTokens } from '../legacy-shims/old-token.ts';
 import { shimEndpoint } from '../parity/usage.ts';
+import type { State } from '../streams/state.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
+import type { GatewayConfig } from '../unified-server/gateway/config.ts';
+import { Gateway } from '../unified-server/gateway/gateway.ts';
+import { Switches } from '../unified-server/gateway/switches.ts';
 import { type HttpOptions, type HttpServer, listen } from '../unified-server/mcp/http-server.ts';
 import { Recorder } from '../unified-server/mcp/recorded.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
@@ -10,7 +15,11 @@ import type { Runtime } from './runtime.ts';
 import { openShim } from './shims.ts';
 
 /** Everything that is served, before a transport is put in front of it. */
-export type Service = Pick<HttpOptions, 'endpoints' | 'mounts' | 'authenticate' | 'recorder'>;
+export interface Service extends Pick<HttpOptions, 'endpoints' | 'mounts' | 'authenticate' | 'recorder'> {
+  gateway: Gateway;
+  /** Applies the gateway's part of a new configuration. `endpoints` changes with it. */
+  reconfigure(config: GatewayConfig): Promise<void>;
+}
 
 /** The built-in tools. Nothing connects until the first call. */
 export function openCatalogue({ config, state, shutdown, logger }: Runtime, defaultProduct?: string): Catalogue {
@@ -19,15 +28,39 @@ export function openCatalogue({ config, state, shutdown, logger }: Runtime, defa
 }
 
 export async function openService(runtime: Runtime, builtIn: ToolSource = openCatalogue(runtime)): Promise<Service> {
-  const sources = new Map<string, ToolSource>([[ROOT_ENDPOINT, builtIn]]);
-  for (const name of runtime.config.legacy.keys()) sources.set(shimEndpoint(name), openShim(runtime, name, builtIn));
-  const oldToken = oldTokens(runtime.config.legacy);
-  const recorder = runtime.shutdown.own(new Recorder(runtime.log, runtime.secrets));
-  return {
-    recorder,
-    endpoints: new Map([...sources].map(([endpoint, source]) => [endpoint, recorder.wrap(endpoint, source)])),
-    authenticate: (token, endpoint) => oldToken(token, endpoint) ?? runtime.tokens.authenticate(token),
-  };
+  const { config, state, log, logger, shutdown } = runtime;
+  const shims = [...config.legacy.keys()].map(
+    (name) => [shimEndpoint(name), openShim(runtime, name, builtIn)] as const,
+  );
+  const id = await deploymentId(state);
+  const gateway = shutdown.own(
+    new Gateway({ id, baseDir: config.baseDir, builtIn, switches: new Switches(state, log), logger }),
+  );
+  const recorder = shutdown.own(new Recorder(log, runtime.secrets));
+  const endpoints = new Map<string, ToolSource>(
+    shims.map(([endpoint, shim]) => [endpoint, recorder.wrap(endpoint, shim)]),
+  );
+
+  async function reconfigure(next: GatewayConfig): Promise<void> {
+    const earlier = gateway.config.endpoints;
+    await gateway.configure(next);
+    for (const name of earlier.keys()) if (!next.endpoints.has(name)) endpoints.delete(name);
+    for (const name of [ROOT_ENDPOINT, ...next.endpoints.keys()]) {
+      if (!endpoints.has(name)) endpoints.set(name, recorder.wrap(name, gateway.endpoint(name)));
+    }
+  }
+  await reconfigure(config);
+
+  const oldToken = oldTokens(config.legacy);
+  const authenticate: Service['authenticate'] = (token, endpoint) =>
+    oldToken(token, endpoint) ?? runtime.tokens.authenticate(token);
+  return { recorder, endpoints, gateway, reconfigure, authenticate };
+}
+
+async function deploymentId(state: State): Promise<string> {
+  const identity = state.collection<string>('identity');
+  if (identity.get('deployment') === undefined) await identity.create('deployment', randomBytes(6).toString('hex'));
+  return identity.get('deployment') as string;
 }
 
 export async function serveHttp(

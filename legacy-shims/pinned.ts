@@ -1,5 +1,5 @@
-import { CutoverError } from '../core/errors.ts';
 import { isGranted, scopes } from '../unified-server/access/principal.ts';
+import { refusePinned, withoutArguments } from '../unified-server/mcp/pins.ts';
 import {
   type Answer,
   type CallContext,
@@ -32,21 +32,18 @@ export class Pinned implements ToolSource {
   }
 
   async listTools(context: CallContext): Promise<Tool[]> {
-    const isFree = (name: string): boolean => !this.#pins.has(name);
     const isCallable = ({ _meta }: Tool): boolean =>
       [undefined, ...context.principal.scopes].some((scope) => scope === _meta?.['cutover/scope']);
-    return (await this.#source.listTools(this.#narrow(context))).filter(isCallable).map((tool) => {
-      const { properties = {}, required } = tool.inputSchema;
-      const free = Object.fromEntries(Object.entries(properties).filter(([name]) => isFree(name)));
-      return { ...tool, inputSchema: { ...tool.inputSchema, properties: free, required: required?.filter(isFree) } };
-    });
+    return (await this.#source.listTools(this.#narrow(context)))
+      .filter(isCallable)
+      .map((tool) => withoutArguments(tool, [...this.#pins.keys()]));
   }
 
   async callTool(call: ToolCall, context: CallContext): Promise<Answer> {
-    const passed = Object.keys(call.arguments).find((name) => this.#pins.has(name));
-    if (passed !== undefined) {
-      const hint = 'This path serves one product and instance. Leave the argument out.';
-      return failure(new CutoverError('invalid_arguments', `There is no argument "${passed}" here.`, hint));
+    try {
+      refusePinned(call, [...this.#pins.keys()]);
+    } catch (refusal) {
+      return failure(refusal);
     }
     const takes = (await this.#everyTool()).find(({ name }) => name === call.tool)?.inputSchema.properties ?? {};
     const pins = Object.fromEntries([...this.#pins].filter(([name]) => Object.hasOwn(takes, name)));

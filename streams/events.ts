@@ -68,6 +68,11 @@ const request = {
   address: z.string().optional(),
   harness: z.literal(true).optional().describe("Made by Cutover's own checks, not by a real caller."),
   endpoint: z.string().describe('`/mcp` is the empty string, and a shim is `legacy/NAME`.'),
+  via: z
+    .array(z.string())
+    .readonly()
+    .optional()
+    .describe("Other gateways' endpoints that the call came through, by their own word."),
   tool: z.string(),
   product: z.string().nullable(),
   instance: z.string().nullable(),
@@ -79,6 +84,7 @@ const call = z.object({
   type: z.literal('call'),
   ...request,
   method: z.string().optional().describe('Set where this is not a tool call. `tool` then repeats it.'),
+  server: z.string().optional().describe("Which of the gateway's servers it went to."),
   outcome: z.enum(['ok', 'error', 'refused']),
   code: z.string().optional(),
   ms: z.number(),
@@ -109,6 +115,14 @@ const mode = z.object({
     .describe('In `canary`, who gets our answers: this share of callers, and those named.'),
   forced: z.object({ reason: z.string(), blocking: z.array(z.string()) }).optional(),
   operator: z.string().optional().describe("Who made the move, where it was made with an operator's token."),
+});
+
+const switched = z.object({
+  type: z.literal('switch'),
+  kind: z.enum(['namespace', 'server', 'tool']),
+  name: z.string(),
+  on: z.boolean(),
+  operator: z.string().optional(),
 });
 
 const token = z.object({ type: z.literal('token'), action: z.enum(['create', 'revoke']), name: z.string() });
@@ -175,6 +189,7 @@ const body = z.discriminatedUnion('type', [
   heartbeat,
   mode,
   token,
+  switched,
   verdict,
   uncompared,
   isolation,

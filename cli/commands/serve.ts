@@ -12,6 +12,7 @@ import { type Config, configSchema, locate } from '../config.ts';
 import { consoleMounts, keepLedgersFresh } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
+import { followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
 
@@ -31,18 +32,22 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const runtime = await openRuntime(invocation, config);
   const [onlyProduct] = url === undefined ? [] : config.products.keys();
   const service = await openService(runtime, openCatalogue(runtime, onlyProduct));
+  if (url === undefined) followConfig(invocation, runtime, service);
   if (stdio) await overStdio(invocation, runtime, service, served[0] as string, watching);
   else await overHttp(invocation, runtime, service, served, watching);
 }
 
 async function overHttp(
-  invocation: Invocation,
+  invocation: Invocation<ServeOptions>,
   runtime: Runtime,
   service: Service,
   served: string[],
   watching: string[],
 ) {
-  const endpoints = new Map([...service.endpoints].filter(([name]) => served.includes(name)));
+  const endpoints =
+    invocation.options.endpoint === undefined
+      ? service.endpoints
+      : new Map([...service.endpoints].filter(([name]) => served.includes(name)));
   const mounts = consoleMounts(runtime, endpoints, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, endpoints, mounts });
   await runtime.log.watch({ watching, transport: 'http' });

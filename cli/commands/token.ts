@@ -17,27 +17,33 @@ const createOptions = z.object({
   grant: z.array(z.string()).default([]),
   scope: z.array(z.enum(scopes)).default([]),
   endpoint: z.array(z.string()).default(['/mcp']),
+  profile: z.string().optional(),
   expires: duration.optional(),
 });
 
 export async function create(invocation: Invocation): Promise<Report> {
-  const { name, grant, scope, endpoint, expires } = parseOptions(createOptions, invocation.options);
+  const { name, grant, scope, endpoint, profile, expires } = parseOptions(createOptions, invocation.options);
   const { config, tokens } = await openRuntime(invocation);
   for (const written of grant) checkGrant(config, written);
   const endpoints = endpoint.map((written) => findEndpoint(config, written));
-  const token = await tokens.create({ name, grants: grant, scopes: scope, endpoints }, expires);
+  if (profile !== undefined && !config.profiles.has(profile)) {
+    const hint = `Under \`profiles\`, the configuration has: ${[...config.profiles.keys()].join(', ') || 'nothing'}.`;
+    throw new CutoverError('not_found', `--profile: no profile is named "${profile}".`, hint);
+  }
+  const token = await tokens.create({ name, grants: grant, scopes: scope, endpoints, profile }, expires);
   return { json: { name, token }, text: token };
 }
 
 export async function list(invocation: Invocation): Promise<Report> {
   const { tokens } = await openRuntime(invocation);
   const when = (time: number | undefined): string | null => (time === undefined ? null : new Date(time).toISOString());
-  const listed = tokens.list().map(({ name, status, grants, scopes, endpoints, createdAt, expiresAt }) => ({
+  const listed = tokens.list().map(({ name, status, grants, scopes, endpoints, profile, createdAt, expiresAt }) => ({
     name,
     status,
     grants,
     scopes,
     endpoints: endpoints.map(writtenEndpoint),
+    profile,
     createdAt: when(createdAt),
     expiresAt: when(expiresAt),
   }));

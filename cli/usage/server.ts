@@ -32,6 +32,7 @@ export function addServerCommands(program: Command, finish: Finish): void {
       .option('--grant <product/instance>', 'what it may read; shop/* is every instance (repeatable)', repeated)
       .option('--scope <scope>', 'admin or operator (repeatable)', repeated)
       .option('--endpoint <name>', 'what it opens instead of /mcp; /mcp names that too (repeatable)', repeated)
+      .option('--profile <name>', 'narrows what it sees on those endpoints')
       .option('--expires <time>', 'how long it lasts, such as 90d'),
     'token create --name nightly-report --grant shop/prod --expires 90d',
     async () => (await tokens()).create,
@@ -41,6 +42,17 @@ export function addServerCommands(program: Command, finish: Finish): void {
     token.command('revoke').description('Revoke a token at once').argument('<name>'),
     'token revoke nightly-report',
     async () => (await tokens()).revoke,
+  );
+
+  finish(
+    program
+      .command('switch')
+      .description("Switch one of the gateway's namespaces, servers or tools, from the next call on")
+      .argument('<kind>', 'namespace, server or tool')
+      .argument('<name>', 'for a tool, with its prefix')
+      .argument('<position>', 'on or off'),
+    'switch tool notes__delete off',
+    async () => (await import('../commands/switch.ts')).flip,
   );
 
   const log = program.command('log').description('Read the event log, as JSON Lines');

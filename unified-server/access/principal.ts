@@ -11,6 +11,8 @@ export interface Principal {
   grants: readonly string[];
   scopes: readonly Scope[];
   endpoints: readonly string[];
+  /** Narrows what it sees on those endpoints. */
+  profile?: string;
   /** Set for Cutover's own checks, whose calls never count as usage. A client cannot claim it. */
   harness?: true;
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { unescape as unescapeUrl } from 'node:querystring';
 import {
   localhostAllowedHostnames,
   ProtocolErrorCode,
@@ -33,6 +34,7 @@ export interface HttpOptions {
   allowedHosts: readonly string[];
   /** Host names of web pages that may call us. A request without an Origin comes from no page, and is let in. */
   allowedOrigins: readonly string[];
+  /** Looked at on every request, so it may change. */
   endpoints: ReadonlyMap<string, ToolSource>;
   /** By the start of the path, such as `/console`. */
   mounts?: ReadonlyMap<string, Mount>;
@@ -53,18 +55,19 @@ export function pathOf(endpoint: string): string {
   return endpoint.startsWith('legacy/') ? `/${endpoint}/mcp` : `/mcp/${endpoint}`;
 }
 
+function endpointAt(url: string): string | undefined {
+  const found = /^\/(?:mcp(?:\/([^/?]+))?|(legacy\/[^/?]+)\/mcp)\/?(?:\?|$)/.exec(url);
+  // A name holds no slash, so an encoded one must not lead from one form of path to the other.
+  return found && !/%2f/i.test(found[0]) ? unescapeUrl(found[1] ?? found[2] ?? ROOT_ENDPOINT) : undefined;
+}
+
 /** The front door: checks Host, Origin and token, then hands the request to its endpoint. */
 export async function listen(options: HttpOptions): Promise<HttpServer> {
   const { listen: address, recorder, logger } = options;
   const hostname = address.host.includes(':') ? `[${address.host}]` : address.host;
   const hosts = [...localhostAllowedHostnames(), hostname, ...options.allowedHosts];
   const origins = [...localhostAllowedHostnames(), ...options.allowedOrigins];
-  const routes = new Map(
-    [...options.endpoints].map(([endpoint, source]) => [
-      encodeURI(pathOf(endpoint)),
-      { endpoint, transport: new StreamableHttp(source) },
-    ]),
-  );
+  const transports = new Map<ToolSource, StreamableHttp>();
   const anonymous = { minute: 0, events: 0 };
 
   function mayRecordAnonymous(): boolean {
@@ -98,13 +101,17 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     if (!validateOriginHeader(origin, origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
     }
-    const route = routes.get(request.url?.replace(/\/?(\?.*)?$/, '') ?? '');
-    if (!route) return sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
+    const endpoint = endpointAt(request.url ?? '');
+    const source = endpoint === undefined ? undefined : options.endpoints.get(endpoint);
+    if (endpoint === undefined || !source)
+      return sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
 
     const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
-    const principal = token === undefined ? undefined : options.authenticate(token, route.endpoint);
-    if (principal?.endpoints.includes(route.endpoint)) await route.transport.handle(request, response, principal);
-    else await turnAway(request, response, route.endpoint, principal);
+    const principal = token === undefined ? undefined : options.authenticate(token, endpoint);
+    if (!principal?.endpoints.includes(endpoint)) return turnAway(request, response, endpoint, principal);
+    const transport = transports.get(source) ?? new StreamableHttp(source);
+    transports.set(source, transport);
+    await transport.handle(request, response, principal);
   }
 
   let unanswered = 0;
@@ -129,7 +136,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     async close() {
       server.close();
       await drained(() => unanswered === 0, DRAIN_MS);
-      await Promise.all([...routes.values()].map(({ transport }) => transport.close()));
+      await Promise.all([...transports.values()].map((transport) => transport.close()));
       server.closeAllConnections();
     },
   };

@@ -15,12 +15,15 @@ import {
   firstText,
   type ToolSource,
   toolCallOf,
+  VIA_KEY,
 } from './tool-source.ts';
 
 /** The revision that replaced `initialize` and sessions with an envelope on each request. */
 export const MODERN_REVISION = '2026-07-28';
 
-const OTHER_METHODS = /^(resources|prompts)\//;
+const MAX_HOPS = 100;
+const MAX_HOP_LENGTH = 300;
+const OTHER_METHODS = /^(resources|prompts|completion)\//;
 
 /** Speaks MCP for one tool source. It holds nothing about a caller, so that one instance can serve them all. */
 export class ProtocolServer extends Server {
@@ -36,6 +39,7 @@ export class ProtocolServer extends Server {
         client: nameIn(envelope?.[CLIENT_INFO_META_KEY]) ?? client,
         address,
         signal: request.mcpReq.signal,
+        via: viaIn(request.mcpReq._meta?.[VIA_KEY]),
       };
     };
 
@@ -67,4 +71,10 @@ export function nameIn(clientInfo: unknown): string | undefined {
 function resultOf<Result>({ result, protocolError }: Answer<Result>): Result {
   if (protocolError) throw new ProtocolError(protocolError.code, protocolError.message, protocolError.data);
   return result;
+}
+
+function viaIn(written: unknown): string[] | undefined {
+  return Array.isArray(written)
+    ? written.slice(-MAX_HOPS).map((hop) => String(hop).slice(0, MAX_HOP_LENGTH))
+    : undefined;
 }

@@ -24,7 +24,7 @@ const LISTINGS = /\/list$/;
 const SETTLE_MS = 5000;
 const MAX_NAME_LENGTH = 200;
 
-type Asker = Omit<Caller, 'principal'> & { principal?: Principal };
+type Asker = Omit<Caller, 'principal'> & { principal?: Principal } & Pick<CallContext, 'via'>;
 type Request = Omit<BodyOf<'intent'>, 'type'>;
 
 /** Commits every call to the log before its answer leaves. It wraps an endpoint once, at the outside. */
@@ -50,6 +50,7 @@ export class Recorder {
       );
     };
     return {
+      listen: source.listen?.bind(source),
       listTools: (context) => source.listTools(admitted(context)),
       callTool: (call, context) => {
         if (call.malformed) return this.#record(endpoint, call, context, async () => malformed());
@@ -91,7 +92,8 @@ export class Recorder {
       const answer: Answer<Result | CallToolResult> = await Promise.resolve().then(run).catch(failure);
       await this.#log.append({
         type: 'call',
-        ...this.#describe(endpoint, call, asker, answer.target),
+        ...this.#describe(endpoint, answer.call ?? call, asker, answer.target),
+        server: answer.server,
         method,
         outcome: answer.outcome,
         code: answer.code,
@@ -131,6 +133,7 @@ export class Recorder {
       address: asker.address,
       harness: asker.principal?.harness,
       endpoint,
+      via: asker.via,
       tool: shown.tool,
       product: shown.product,
       instance: shown.instance,

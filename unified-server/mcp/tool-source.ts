@@ -27,6 +27,8 @@ export interface Caller {
 
 export interface CallContext extends Caller {
   signal: AbortSignal;
+  /** The gateways' endpoints that the call has passed, the first first. Set only where a Cutover sent it. */
+  via?: readonly string[];
   /** Awaited before a call changes anything, so that the log has it even if the process dies. */
   announce?(target: TargetName): Promise<void>;
   /** Replaces the product's limits on rows and bytes. Only code in this process can set it. */
@@ -47,6 +49,10 @@ export interface Answer<Result = CallToolResult> {
   /** Set where the caller should get a JSON-RPC error instead, as from a server that we stand in for. */
   protocolError?: { code: number; message: string; data?: unknown };
   target?: TargetName;
+  /** Which of the gateway's servers it went to. */
+  server?: string;
+  /** The call to log, where the one that came only carried it. */
+  call?: ToolCall;
   /** Postgres's type of each column, by name, where the result's own format has no place for them. */
   columnTypes?: ReadonlyMap<string, string>;
   route?: { mode: Mode; side: 'legacy' | 'unified' };
@@ -58,6 +64,15 @@ export interface OtherRequest {
   params: Record<string, unknown>;
 }
 
+/** A notification that belongs to no request, such as `notifications/tools/list_changed`. */
+export interface Notice {
+  method: string;
+  params?: Record<string, unknown>;
+}
+
+/** In `_meta`, between one Cutover and the next: `CallContext.via`. */
+export const VIA_KEY = 'cutover/via';
+
 /** Anything that offers tools: the built-in catalogue, another server, a shim. */
 export interface ToolSource {
   listTools(context: CallContext): Promise<Tool[]>;
@@ -65,6 +80,8 @@ export interface ToolSource {
   callTool(call: ToolCall, context: CallContext): Promise<Answer>;
   /** Present where the source may offer resources or prompts. Never rejects. */
   request?(request: OtherRequest, context: CallContext): Promise<Answer<Record<string, unknown>>>;
+  /** Present where it has notices. They go on until the function returned is called. */
+  listen?(principal: Principal, listener: (notice: Notice) => void): () => void;
 }
 
 export function textResult(text: string): CallToolResult {

@@ -1,6 +1,7 @@
 import {
   Client,
   ProtocolError,
+  ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
@@ -17,10 +18,12 @@ import {
   type CallContext,
   type CallToolResult,
   failure,
+  type Notice,
   type OtherRequest,
   type Tool,
   type ToolCall,
   type ToolSource,
+  VIA_KEY,
 } from './tool-source.ts';
 
 /** Where another MCP server is. */
@@ -34,12 +37,13 @@ const MAX_PAGES = 1000;
 const anyResult = z.looseObject({});
 
 type Result = Record<string, unknown>;
-type Cancellable = Pick<CallContext, 'signal'>;
+type Cancellable = Pick<CallContext, 'signal' | 'via'>;
 
 /** Another MCP server, as a tool source. It connects on first use, and again after the connection is lost. */
 export class Upstream implements ToolSource {
   readonly #name: string;
   readonly #address: Address;
+  #listener: ((notice: Notice) => void) | undefined;
   #connection: { client: Client; ready: Promise<Client> } | undefined;
 
   constructor(name: string, address: Address) {
@@ -47,19 +51,35 @@ export class Upstream implements ToolSource {
     this.#address = address;
   }
 
-  async listTools(context?: Cancellable): Promise<Tool[]> {
-    const tools = new Map<string, Tool>();
+  listTools(context?: Cancellable): Promise<Tool[]> {
+    return this.listAll('tools/list', 'tools', context) as Promise<Tool[]>;
+  }
+
+  /** Every page of a listing, whose items are under `key`. Nothing, where the server does not have that kind. */
+  async listAll(method: string, key: string, context?: Cancellable): Promise<unknown[]> {
+    const items = new Map<string, unknown>();
     const cursors = new Set<unknown>();
     let cursor: unknown;
-    do {
-      cursors.add(cursor);
-      const page = await this.#send('tools/list', cursor === undefined ? {} : { cursor }, context).catch((thrown) => {
+    try {
+      const capabilities: Record<string, unknown> = (await this.#connect()).getServerCapabilities() ?? {};
+      if (!capabilities[method.split('/')[0] as string]) return [];
+      do {
+        cursors.add(cursor);
+        const page = await this.#send(method, cursor === undefined ? {} : { cursor }, context);
+        for (const item of (page[key] ?? []) as Result[])
+          items.set(String(item.uri ?? item.uriTemplate ?? item.name), item);
+        cursor = page.nextCursor ?? undefined;
+      } while (!cursors.has(cursor) && cursors.size < MAX_PAGES);
+    } catch (thrown) {
+      if (!(thrown instanceof ProtocolError && thrown.code === ProtocolErrorCode.MethodNotFound))
         throw this.#explain(thrown, context);
-      });
-      for (const tool of (page.tools ?? []) as Tool[]) tools.set(tool.name, tool);
-      cursor = page.nextCursor ?? undefined;
-    } while (!cursors.has(cursor) && cursors.size < MAX_PAGES);
-    return [...tools.values()];
+    }
+    return [...items.values()];
+  }
+
+  /** Hears what the server says outside any call. */
+  onNotice(listener: (notice: Notice) => void): void {
+    this.#listener = listener;
   }
 
   async callTool(call: ToolCall, context?: Cancellable): Promise<Answer> {
@@ -92,8 +112,13 @@ export class Upstream implements ToolSource {
 
   async #send(method: string, params: Result, context: Cancellable | undefined, retry = true): Promise<Result> {
     const client = await this.#connect();
+    const toCutover = context?.via && client.getServerVersion()?.name === 'cutover';
+    const sent = toCutover ? { ...params, _meta: { ...(params._meta as object), [VIA_KEY]: context.via } } : params;
     try {
-      return await client.request({ method, params }, anyResult, { signal: context?.signal, timeout: CALL_TIMEOUT_MS });
+      return await client.request({ method, params: sent }, anyResult, {
+        signal: context?.signal,
+        timeout: CALL_TIMEOUT_MS,
+      });
     } catch (thrown) {
       // A server that forgot our session has not run the call, so this is the one failure that is safe to repeat.
       // The specification says 404, but the SDK's own examples answer 400.
@@ -114,6 +139,7 @@ export class Upstream implements ToolSource {
       if (this.#connection?.client === client) this.#connection = undefined;
     };
     client.onclose = forget;
+    client.fallbackNotificationHandler = async ({ method, params }) => this.#listener?.({ method, params });
     const ready = client.connect(transport, { timeout: CONNECT_TIMEOUT_MS }).then(
       () => client,
       async (cause) => {

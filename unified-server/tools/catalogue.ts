@@ -21,7 +21,7 @@ import type { Target } from '../postgres/target.ts';
 import type { Targets } from '../postgres/targets.ts';
 import type { ArgumentNames } from './argument-names.ts';
 import { groups } from './groups.ts';
-import { inputOf, publish } from './published.ts';
+import { inputOf, parseArguments, publish } from './published.ts';
 import type { AdminCall, BuiltInTool, Call, Output } from './tool.ts';
 
 const MAX_SHOWN_NAME = 100;
@@ -132,16 +132,6 @@ async function open<Opened extends Database>(
 ): Promise<Opened> {
   const limits = ceiling ? { ...target.limits, ...ceiling } : target.limits;
   return new Kind(target, await target.profile(), { name: principal.name, signal }, limits);
-}
-
-function parseArguments(input: z.ZodObject, call: ToolCall): Record<string, unknown> {
-  const parsed = input.safeParse(call.arguments);
-  if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join('.')}: ${message}` : message,
-  );
-  const hint = `${call.tool} takes: ${Object.keys(input.shape).join(', ') || 'no arguments'}.`;
-  throw new CutoverError('invalid_arguments', problems.join('; ').slice(0, 1000), hint);
 }
 
 function render(output: Output, maxBytes: number): string {

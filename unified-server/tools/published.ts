@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
-import type { Tool } from '../mcp/tool-source.ts';
+import type { Tool, ToolCall } from '../mcp/tool-source.ts';
 import type { ArgumentNames } from './argument-names.ts';
 import type { BuiltInTool } from './tool.ts';
 
@@ -24,14 +24,6 @@ export function inputOf(tool: BuiltInTool, names: ArgumentNames, defaultProduct?
 
 /** A tool as `tools/list` shows it. Its hints follow from its effect. */
 export function publish(tool: BuiltInTool, input: z.ZodObject): Tool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, {
-    io: 'input',
-    // These bounds say only "an integer", and every client would pay for them in tokens.
-    override: ({ jsonSchema }) => {
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
-    },
-  });
   const reads = tool.effect === 'read' || tool.effect === 'server';
   const meta = {
     ...(tool.volatile && { 'cutover/volatile': tool.volatile }),
@@ -40,8 +32,30 @@ export function publish(tool: BuiltInTool, input: z.ZodObject): Tool {
   return {
     name: tool.name,
     description: tool.description,
-    inputSchema: inputSchema as Tool['inputSchema'],
+    inputSchema: schemaOf(input),
     annotations: reads ? { readOnlyHint: true } : { readOnlyHint: false, destructiveHint: true },
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };
+}
+
+export function parseArguments<Input extends z.ZodObject>(input: Input, call: ToolCall): z.output<Input> {
+  const parsed = input.safeParse(call.arguments);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  );
+  const hint = `${call.tool} takes: ${Object.keys(input.shape).join(', ') || 'no arguments'}.`;
+  throw new CutoverError('invalid_arguments', problems.join('; ').slice(0, 1000), hint);
+}
+
+export function schemaOf(input: z.ZodObject): Tool['inputSchema'] {
+  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, {
+    io: 'input',
+    // These bounds say only "an integer", and every client would pay for them in tokens.
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  return inputSchema as Tool['inputSchema'];
 }

@@ -1,0 +1,74 @@
+import type { z } from 'zod';
+import { canonicalJson } from '../../core/json.ts';
+import { builtInNames, type GatewayConfig, namespaceOf, type Override, prefixOf } from './config.ts';
+
+type Report = (path: PropertyKey[], message: string) => void;
+
+/** Checks what the schema of one entry cannot: that names refer to something, and that overrides agree. */
+export function checkGateway(config: GatewayConfig, context: z.RefinementCtx): void {
+  const report: Report = (path, message) => context.addIssue({ code: 'custom', path, message });
+  const references = (section: 'servers' | 'namespaces', path: PropertyKey[], names: readonly string[] = []): void => {
+    const known = [...config[section].keys(), ...builtInNames];
+    for (const [index, name] of names.entries()) {
+      if (!known.includes(name)) report([...path, section, index], `"${name}" is not one of: ${known.join(', ')}`);
+    }
+  };
+
+  for (const section of ['servers', 'namespaces'] as const) {
+    for (const name of builtInNames)
+      if (config[section].has(name)) report([section, name], 'is built in. Choose another name');
+  }
+  for (const [name, namespace] of config.namespaces) {
+    references('servers', ['namespaces', name], namespace.servers);
+    // A slip here would leave open what was meant to be hidden or pinned.
+    const prefixes = namespace.servers.map((server) => prefixOf(config, server));
+    const stray = (written: string): boolean =>
+      !prefixes.some(
+        (prefix) =>
+          written.startsWith(prefix) || (written.includes('*') && prefix.startsWith(written.split('*')[0] as string)),
+      );
+    const message = `names none of this namespace's servers. It must start with one of: ${prefixes.join(', ')}`;
+    for (const tool of Object.keys(namespace.tools).filter(stray)) report(['namespaces', name, 'tools', tool], message);
+    for (const key of ['include', 'exclude'] as const) {
+      for (const [index, written] of (namespace[key] ?? []).entries())
+        if (stray(written)) report(['namespaces', name, key, index], message);
+    }
+  }
+  for (const [name, profile] of config.profiles) references('namespaces', ['profiles', name], profile.namespaces);
+  for (const [name, endpoint] of config.endpoints) {
+    references('namespaces', ['endpoints', name], endpoint.namespaces);
+    checkOverrides(config, name, endpoint.namespaces, report);
+  }
+}
+
+function checkOverrides(config: GatewayConfig, endpoint: string, namespaces: readonly string[], report: Report): void {
+  const settings = new Map<string, { value: string; namespace: string }>();
+  const renamed = new Map<string, string>();
+  for (const namespace of namespaces) {
+    for (const [tool, override] of Object.entries(namespaceOf(config, namespace).tools)) {
+      const here = ['namespaces', namespace, 'tools', tool];
+      for (const [path, value] of settingsIn(override)) {
+        const key = JSON.stringify([tool, path]);
+        const earlier = settings.get(key) ?? { value: canonicalJson(value), namespace };
+        settings.set(key, earlier);
+        if (earlier.value !== canonicalJson(value)) {
+          report(
+            [...here, ...path],
+            `conflicts with the namespace ${earlier.namespace}, and the endpoint ${endpoint} has both`,
+          );
+        }
+      }
+      if (override.name === undefined) continue;
+      const other = renamed.get(override.name) ?? tool;
+      renamed.set(override.name, other);
+      if (other !== tool)
+        report([...here, 'name'], `is also the new name of ${other}, and the endpoint ${endpoint} has both`);
+    }
+  }
+}
+
+function settingsIn({ annotations, pin, ...texts }: Override): [path: string[], value: unknown][] {
+  const under = (parent: string[], values: object): [string[], unknown][] =>
+    Object.entries(values).map(([key, value]) => [[...parent, key], value]);
+  return [...under([], texts), ...under(['annotations'], annotations), ...under(['pin'], pin)];
+}

@@ -1,0 +1,159 @@
+import { ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { CutoverError, toCutoverError } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
+import type { Principal } from '../access/principal.ts';
+import { refusePinned } from '../mcp/pins.ts';
+import {
+  type Answer,
+  type CallContext,
+  failure,
+  type Notice,
+  type OtherRequest,
+  type Tool,
+  type ToolCall,
+  type ToolSource,
+} from '../mcp/tool-source.ts';
+import { loop, withRoute } from './hops.ts';
+import { chain, type Middleware } from './middleware.ts';
+import { LISTINGS } from './offer.ts';
+import { itemsOf, type Shelf, type Table } from './table.ts';
+import type { Destination, View } from './view.ts';
+
+type Result = Record<string, unknown>;
+
+/** What an endpoint asks of its gateway. Each answer is by the configuration of that moment. */
+export interface Surroundings {
+  hop(): string;
+  viewFor(principal: Principal): View;
+  middlewareOf(namespaces: readonly string[]): Middleware[];
+  listen(principal: Principal, listener: (notice: Notice) => void): () => void;
+}
+
+/** The namespaces of one endpoint, as one tool source. */
+export class Endpoint implements ToolSource {
+  readonly #around: Surroundings;
+
+  constructor(around: Surroundings) {
+    this.#around = around;
+  }
+
+  listTools(context: CallContext): Promise<Tool[]> {
+    return this.#list('tools', context) as Promise<Tool[]>;
+  }
+
+  async callTool(call: ToolCall, outer: CallContext): Promise<Answer> {
+    try {
+      const context = this.#enter(outer);
+      const { provider, original, pin, namespaces, server } = await this.#around
+        .viewFor(context.principal)
+        .find('tools', call.tool, context);
+      const send = async (passed: ToolCall, given: CallContext): Promise<Answer> => {
+        refusePinned(passed, Object.keys(pin));
+        return provider.send((source) =>
+          source.callTool({ ...passed, tool: original, arguments: { ...passed.arguments, ...pin } }, given),
+        );
+      };
+      return {
+        ...(await chain(this.#around.middlewareOf(namespaces), (passed, given) => send(passed, given).catch(failure))(
+          call,
+          context,
+        )),
+        server,
+      };
+    } catch (thrown) {
+      return failure(thrown);
+    }
+  }
+
+  async request({ method, params }: OtherRequest, outer: CallContext): Promise<Answer<Result>> {
+    try {
+      const [kind] = Object.entries(LISTINGS).find(([, listing]) => listing === method) ?? [];
+      if (kind) return { result: { [kind]: await this.#list(kind as keyof Table, outer) }, outcome: 'ok' };
+      const context = this.#enter(outer);
+      const view = this.#around.viewFor(context.principal);
+      if (method === 'prompts/get') {
+        const prompt = await view.find('prompts', String(params.name), context);
+        return await forward(prompt, { method, params: { ...params, name: prompt.original } }, context);
+      }
+      if (method === 'completion/complete') return await complete(view, params, context);
+      if (/^resources\/(read|subscribe|unsubscribe)$/.test(method))
+        return await toResource(view, { method, params }, context);
+      return refusal(
+        new CutoverError('unknown_tool', 'Method not found', 'Call a tool instead.'),
+        ProtocolErrorCode.MethodNotFound,
+      );
+    } catch (thrown) {
+      const error = toCutoverError(thrown);
+      return refusal(
+        error,
+        error.code === 'not_found' ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError,
+      );
+    }
+  }
+
+  listen(principal: Principal, listener: (notice: Notice) => void): () => void {
+    return this.#around.listen(principal, listener);
+  }
+
+  async #list(kind: keyof Table, outer: CallContext): Promise<object[]> {
+    const table = await this.#around.viewFor(outer.principal).awake(this.#enter(outer));
+    const hop = outer.via && this.#around.hop();
+    return itemsOf(table[kind] as Shelf<object>).map((item) => withRoute(item, hop));
+  }
+
+  #enter(context: CallContext): CallContext {
+    const hop = this.#around.hop();
+    const { via = [] } = context;
+    if (via.includes(hop)) throw loop([...via.slice(via.indexOf(hop)), hop]);
+    return { ...context, via: [...via, hop] };
+  }
+}
+
+async function forward(
+  { provider, server }: Destination,
+  request: OtherRequest,
+  context: CallContext,
+): Promise<Answer<Result>> {
+  const answer = await provider.send(
+    async (source) => (await source.request?.(request, context)) ?? failure(new Error('It takes only tool calls.')),
+  );
+  return { ...answer, server };
+}
+
+async function complete(view: View, params: Result, context: CallContext): Promise<Answer<Result>> {
+  const method = 'completion/complete';
+  const ref = isObject(params.ref) ? params.ref : {};
+  if (ref.type === 'ref/prompt') {
+    const prompt = await view.find('prompts', String(ref.name), context);
+    return forward(prompt, { method, params: { ...params, ref: { ...ref, name: prompt.original } } }, context);
+  }
+  const uri = String(ref.uri);
+  const kind = (await view.awake(context)).resourceTemplates.has(uri) ? 'resourceTemplates' : 'resources';
+  return forward(await view.find(kind, uri, context), { method, params }, context);
+}
+
+async function toResource(view: View, request: OtherRequest, context: CallContext): Promise<Answer<Result>> {
+  const uri = String(request.params.uri);
+  let destinations: Destination[];
+  try {
+    destinations = [await view.find('resources', uri, context)];
+  } catch (error) {
+    if (toCutoverError(error).code !== 'not_found') throw error;
+    destinations = view.keepersOf(uri);
+  }
+  const missing = new CutoverError(
+    'not_found',
+    `No resource has the URI "${uri.slice(0, 200)}".`,
+    '`resources/list` shows them.',
+  );
+  let answer = refusal(missing, ProtocolErrorCode.InvalidParams, { uri });
+  for (const destination of destinations) {
+    answer = await forward(destination, request, context);
+    if (answer.outcome === 'ok') break;
+  }
+  return answer;
+}
+
+function refusal(error: CutoverError, code: number, data: unknown = error.toJSON()): Answer<Result> {
+  return { ...failure(error), protocolError: { code, message: error.message, data } };
+}
