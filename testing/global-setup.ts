@@ -1,12 +1,13 @@
 import { cleanUp } from './cleanup.ts';
 import { dockerAnswers, startPostgresContainer } from './containers.ts';
 import { queryOnce, startPostgres } from './postgres.ts';
-import { findServer } from './programs.ts';
+import { findChromium, findServer } from './programs.ts';
 import { announceSharedServers } from './shared-servers.ts';
 
 /** Starts the one Postgres that all test files share. */
 export async function setup(): Promise<void> {
   try {
+    findChromium();
     const docker = dockerAnswers();
     if (!docker) {
       // Unpacking now keeps downloads out of the tests' time limits, and reports a missing server once.

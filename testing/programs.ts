@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { tempDir } from './cleanup.ts';
 import { libraryEnvironment, unpackDebian } from './debian.ts';
@@ -18,6 +18,23 @@ export function findServer(name: 'nats-server' | 'pgbouncer'): Programs {
   if (installed) return { bin: installed, env: process.env };
   const root = unpackDebian(name);
   return { bin: join(root, 'usr/sbin'), env: libraryEnvironment(root) };
+}
+
+/** Debian's `chromium` command is a script with fixed paths, so an unpacked tree gives the executable behind it. */
+export function findChromium(): Programs {
+  const installed = pathOf('chromium');
+  if (installed) return { bin: dirname(installed), env: process.env };
+  // Without a font, text has no size and nothing can be clicked.
+  const root = unpackDebian('chromium', () => ['chromium', 'chromium-common', 'fonts-liberation']);
+  const fonts = join(tempDir(), 'fonts.conf');
+  writeFileSync(fonts, `<fontconfig><dir>${root}/usr/share/fonts</dir><cachedir>${tempDir()}</cachedir></fontconfig>`);
+  const env = libraryEnvironment(root);
+  // libpulse keeps a part of itself in a folder of its own.
+  const folders = env.LD_LIBRARY_PATH?.split(':').flatMap((folder) => [folder, join(folder, 'pulseaudio')]);
+  return {
+    bin: join(root, 'usr/lib/chromium'),
+    env: { ...env, LD_LIBRARY_PATH: folders?.join(':'), FONTCONFIG_FILE: fonts },
+  };
 }
 
 /** Postgres's programs: those that `CUTOVER_TEST_PG_BIN` names, this system's, or else Debian's, unpacked. */
@@ -44,9 +61,13 @@ export function findPostgres(): Programs {
   return copyWithHypopg(unpacked, (copy) => copyTree(root, copy));
 }
 
-function folderOnPath(program: string): string | undefined {
+function pathOf(program: string): string | undefined {
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
-  const found = folders.map((folder) => join(folder, program)).find((path) => existsSync(path));
+  return folders.map((folder) => join(folder, program)).find((path) => existsSync(path));
+}
+
+function folderOnPath(program: string): string | undefined {
+  const found = pathOf(program);
   return found && dirname(realpathSync(found));
 }
 

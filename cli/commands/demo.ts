@@ -30,14 +30,20 @@ export async function demo(invocation: Invocation<{ once?: boolean }>): Promise<
 }
 
 async function invitation(stage: Stage): Promise<Chapter> {
-  const { token } = await stage.command<{ token: string }>(create, [], { name: 'you', grant: ['*/*'] });
+  const { token } = await stage.command<{ token: string }>(create, [], {
+    name: 'you',
+    grant: ['*/*'],
+    scope: ['operator'],
+  });
   const mcpServers = {
     cutover: { type: 'http', url: `${stage.url}/mcp`, headers: { Authorization: `Bearer ${token}` } },
   };
   return {
-    json: { mcpServers, config: stage.configFile },
+    json: { console: { url: `${stage.url}/console`, token }, mcpServers, config: stage.configFile },
     lines: [
-      'It is still running. Paste this into an MCP client:',
+      `It is still running. Review it at ${stage.url}/console, with this operator token:`,
+      `  ${token}`,
+      'Or paste this into an MCP client:',
       `  ${JSON.stringify({ mcpServers })}`,
       `Other commands take --config ${stage.configFile}. Ctrl-C stops everything.`,
     ],

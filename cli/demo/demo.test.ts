@@ -40,6 +40,11 @@ test('the demo tells its story on NATS, stays up for a client, and leaves nothin
   const client = await connectClient(url, headers.Authorization.replace('Bearer ', ''));
   expect((await client.call('list_tables', { product: 'billing' })).json.rows.length).toBeGreaterThan(0);
 
+  const [, address, token] = output.match(/Review it at (\S+), with this operator token:\n {2}(\S+)/)!;
+  const session = await fetch(`${address}/api/session`, { headers: { authorization: `Bearer ${token}` } });
+  expect((await session.json()).shims).toContainEqual(expect.objectContaining({ name: 'shop-db', retired: true }));
+  expect(await (await fetch(address!)).text()).toContain('<title>Cutover</title>');
+
   const natsPort = Number(output.match(/NATS JetStream at nats:\/\/127\.0\.0\.1:(\d+)/)![1]);
   expect(await listens(natsPort)).toBe(true);
   child.kill('SIGINT');
