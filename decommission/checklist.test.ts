@@ -67,7 +67,7 @@ describe('parity', () => {
     const history = running().shadow(1, 0, 'mismatch').shadow(299);
     expect(await history.judge('parity')).toMatch(/^fail: 1 mismatch is open/);
     history.build = 'build-2';
-    expect(await history.shadow(299, 1).judge('parity')).toMatch(/^fail: 1 mismatch is open/);
+    expect(await history.stop().start().shadow(299, 1).judge('parity')).toMatch(/^fail: 1 mismatch is open/);
     expect(await history.shadow(1).judge('parity')).toMatch(/^pass/);
     history.build = 'build-1';
     expect(await history.judge('parity')).toMatch(/^fail: 1 mismatch is open/);
@@ -108,7 +108,10 @@ describe('parity', () => {
   test('opens a waived mismatch again when its waiver expires or is removed', async () => {
     const history = running().shadow(1, 999, 'mismatch');
     const waivers = [{ name: 'offset', expires: new Date(history.now + DAY).toISOString() }];
-    Object.assign(history, { configuration: 'waived', waivers: { offset: history.now + DAY } });
+    Object.assign(history, {
+      configuration: `${history.configuration}.waived`,
+      waivers: { offset: history.now + DAY },
+    });
     history.shadow(299).verdict('query', { sql: 'select 999' }, 'waived', { waivers });
     expect(await history.judge('parity')).toMatch(/^pass/);
     expect(await history.wait(DAY).judge('parity')).toMatch(/^fail: 1 mismatch/);

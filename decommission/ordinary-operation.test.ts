@@ -32,7 +32,7 @@ describe('is not taken for safe', () => {
     Object.assign(history, { build: 'build-1' }).shadow(1);
     Object.assign(history, { build: 'build-3' }).shadow(299, 1);
     expect(await history.judge('parity')).toMatch(/^fail: 1 mismatch is open/);
-    expect(await history.shadow(1).judge('parity')).toMatch(/^pass/);
+    expect(await history.stop().start().shadow(1).judge('parity')).toMatch(/^pass/);
   });
 
   test.each([
@@ -40,7 +40,8 @@ describe('is not taken for safe', () => {
     [{ configuration: 'mended.rules' }, /^unknown: A server still runs another build or configuration/],
     [{ configuration: 'entry.more-rules' }, /^pass/],
   ])('a fix that was replayed while the server runs on without it: %j', async (change, expected) => {
-    const history = Object.assign(running(), { configuration: 'entry.rules' }).shadow(1, 0, 'mismatch');
+    const history = Object.assign(new History(), { configuration: 'entry.rules' }).start();
+    history.call('query', { sql: 'select 0' }).verdict('query', { sql: 'select 0' }, 'mismatch', replayed);
     Object.assign(history, change);
     for (let id = 0; id < 299; id++) history.verdict('query', { sql: `select ${id}` }, 'match', replayed);
     expect(await history.judge('parity')).toMatch(expected);

@@ -19,7 +19,7 @@ export interface ReadOptions {
   repeats?: true;
 }
 
-export type Watch = Pick<BodyOf<'heartbeat'>, 'watching' | 'transport'>;
+export type Watch = Pick<BodyOf<'heartbeat'>, 'watching' | 'transport' | 'running'>;
 
 /** The append-only record of everything that happens. */
 export interface EventLog {

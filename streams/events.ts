@@ -102,6 +102,10 @@ const heartbeat = z.object({
   phase: z.enum(['start', 'alive', 'stop']),
   watching: z.array(z.string()).describe('The shims that this writer serves.'),
   transport: z.enum(['http', 'stdio']).optional(),
+  running: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('For each shim, the build and entry that it started on.'),
 });
 
 const mode = z.object({

@@ -3,6 +3,7 @@ import { ledgerOf } from '../decommission/ledger/ledger.ts';
 import { criteriaSchema } from '../decommission/settings.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { CallCheck } from '../parity/call-check.ts';
+import { fixedAtStart } from '../parity/configuration.ts';
 import { callDigest, shapeOf } from '../parity/shape.ts';
 import { eventSchema } from '../streams/events.ts';
 
@@ -33,6 +34,7 @@ export class History {
   #writer = 0;
   #seq = 0;
   #transport: string | undefined;
+  #running = '';
 
   get stamp() {
     return { shim: 'old', build: this.build, configuration: this.configuration };
@@ -59,6 +61,7 @@ export class History {
     this.#writer++;
     this.#seq = 0;
     this.#transport = transport;
+    this.#running = fixedAtStart(this.stamp);
     return this.#beat('start');
   }
 
@@ -194,7 +197,13 @@ export class History {
   }
 
   #beat(phase: string): this {
-    return this.add({ type: 'heartbeat', phase, watching: ['old'], transport: this.#transport });
+    return this.add({
+      type: 'heartbeat',
+      phase,
+      watching: ['old'],
+      transport: this.#transport,
+      running: { old: this.#running },
+    });
   }
 }
 

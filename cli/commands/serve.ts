@@ -15,6 +15,7 @@ import { type Invocation, untilAborted } from '../invocation.ts';
 import { followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
+import { announceShims } from '../shims.ts';
 
 interface ServeOptions {
   stdio?: boolean;
@@ -50,7 +51,7 @@ async function overHttp(
       : new Map([...service.endpoints].filter(([name]) => served.includes(name)));
   const mounts = consoleMounts(runtime, endpoints, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, endpoints, mounts });
-  await runtime.log.watch({ watching, transport: 'http' });
+  await announceShims(runtime, watching, 'http');
   runtime.logger.info({ url, console: `${url}/console`, endpoints: served.map(pathOf) }, `Listening on ${url}`);
   await untilAborted(invocation.signal);
 }
@@ -70,7 +71,7 @@ async function overStdio(
     const hint = 'Create one with `cutover token create`, or unset it to read every product.';
     throw new CutoverError('unauthenticated', 'CUTOVER_TOKEN is not a valid token for this endpoint.', hint);
   }
-  await runtime.log.watch({ watching, transport: 'stdio' });
+  await announceShims(runtime, watching, 'stdio');
   keepLedgersFresh(runtime, watching, invocation.signal);
   const session = serveOverStreams(service.endpoints.get(endpoint) as ToolSource, {
     input: invocation.stdin,

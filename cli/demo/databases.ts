@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
+import { startThread } from '../../core/thread.ts';
 import { billingData } from './billing-data.ts';
 import { billingPaging, billingReads } from './billing-queries.ts';
 import { distinctQueries, type QueryShape } from './query-shapes.ts';
@@ -56,7 +57,7 @@ export async function startDemoDatabases(onProgress?: (ready: DemoProduct) => vo
   };
   const start = async (name: DemoProductName): Promise<DemoProduct> => {
     const { schema, data } = definitions[name];
-    const worker = startWorker(data);
+    const worker = startThread('database-worker', import.meta.url, data);
     workers.push(worker);
     const [url] = await once(worker, 'message');
     const product = { name, schema, url };
@@ -70,14 +71,4 @@ export async function startDemoDatabases(onProgress?: (ready: DemoProduct) => vo
     await stop();
     throw error;
   }
-}
-
-function startWorker(workerData: string): Worker {
-  if (import.meta.url.endsWith('.js'))
-    return new Worker(new URL('database-worker.js', import.meta.url), { workerData });
-
-  // Tests run this from source, and Node 20 needs a loader to start a thread from TypeScript.
-  const entry = JSON.stringify(new URL('database-worker.ts', import.meta.url));
-  const load = `import('tsx/esm/api').then((tsx) => { tsx.register(); return import(${entry}); })`;
-  return new Worker(load, { eval: true, workerData });
 }

@@ -9,6 +9,7 @@ import { consoleMounts } from '../console.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 import { openService, serveHttp } from '../server.ts';
+import { announceShims } from '../shims.ts';
 import { type DemoProduct, startDemoDatabases } from './databases.ts';
 import { startLegacyServer } from './legacy-server.ts';
 import { chooseLog } from './nats.ts';
@@ -73,7 +74,7 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   const service = await openService(runtime);
   const mounts = consoleMounts(runtime, service.endpoints, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, mounts });
-  await runtime.log.watch({ watching: shims.map(({ name }) => name), transport: 'http' });
+  await announceShims(runtime, [...runtime.config.legacy.keys()], 'http');
 
   const command: Stage['command'] = async (handler, args = [], options, token) => {
     const own = new Shutdown();

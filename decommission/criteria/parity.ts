@@ -1,7 +1,7 @@
 import { counted, listed } from '../../core/words.ts';
 import { fixedAtStart } from '../../parity/configuration.ts';
 import { isInForce, openDisputes, verdictsSince } from '../ledger/comparisons.ts';
-import { isServing } from '../ledger/continuity.ts';
+import { runningNow } from '../ledger/continuity.ts';
 import type { ToolUse } from '../ledger/usage.ts';
 import { type Case, type Criterion, combined, type Finding, fail, unknown } from './criterion.ts';
 import { sampleOf } from './sample.ts';
@@ -60,9 +60,9 @@ function lapsedWaivers({ ledger, subject, now }: Case): Finding[] {
 }
 
 /** A replay runs the code and configuration on disk, and callers get those of the running server. */
-function staleServers({ ledger: { comparisons, continuity }, subject }: Case): Finding[] {
+function staleServers({ ledger, subject }: Case): Finding[] {
   const current = fixedAtStart(subject.stamp);
-  return [...comparisons.shadowing].some(([writer, started]) => started !== current && isServing(continuity, writer))
+  return runningNow(ledger.continuity).some((started) => started !== current)
     ? [unknown('A server still runs another build or configuration of this shim. Restart it.')]
     : [];
 }

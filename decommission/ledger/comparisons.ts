@@ -1,4 +1,3 @@
-import { fixedAtStart } from '../../parity/configuration.ts';
 import { type EventOf, isDisputed, type Stamp, type Verdict } from '../../streams/events.ts';
 import { MAX_REMEMBERED } from '../settings.ts';
 import type { Subject } from '../subject.ts';
@@ -45,8 +44,6 @@ export interface Comparisons {
   incomparable: Map<string, { firstAt: number; lastAt: number }>;
   /** Each build and configuration, numbered in the order of their first verdicts. */
   stamps: Map<string, number>;
-  /** The writers that shadowed, each with the build and entry that it started on. */
-  shadowing: Map<string, string>;
 }
 
 export function emptyComparisons(): Comparisons {
@@ -61,7 +58,6 @@ export function emptyComparisons(): Comparisons {
     disputes: new Map(),
     incomparable: new Map(),
     stamps: new Map(),
-    shadowing: new Map(),
   };
 }
 
@@ -84,7 +80,6 @@ export function observeVerdict(
   const support = { at, waivers: event.waivers?.map(({ name }) => name) ?? [] };
   const shape = event.shape ?? (use?.shapes.has(call) || use?.inputs.has(call) ? call : undefined);
   observeDispute(comparisons, event, support, current);
-  if (event.source === 'shadow' && !event.fromRecord) comparisons.shadowing.set(event.writer, fixedAtStart(event));
   if (shape && verdict === 'skipped' && (reason === 'redacted' || reason === 'unproven'))
     comparisons.incomparable.set(shape, { firstAt: comparisons.incomparable.get(shape)?.firstAt ?? at, lastAt: at });
   if (!isCurrent(event, current) || event.fromRecord) return;

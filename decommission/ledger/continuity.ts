@@ -6,8 +6,8 @@ import { UNBROKEN_MS } from './watch.ts';
 interface Store {
   seen: Ranges;
   lastAt: number;
-  /** Its writers that may still be serving this shim, with their last heartbeat. */
-  serving: Map<string, number>;
+  /** Its writers that may still be serving this shim, with their last heartbeat and what they started on. */
+  serving: Map<string, { heardAt: number; running?: string }>;
 }
 
 /** Whether the log is whole. A store numbers all its events, so even a writer that is missing entirely leaves a gap. */
@@ -36,9 +36,10 @@ export function observeContinuity(continuity: Continuity, event: LogEvent, at: n
   store.lastAt = Math.max(store.lastAt, at);
   if (event.type !== 'heartbeat') return true;
   if (event.phase === 'stop') store.serving.delete(event.writer);
-  else if (event.watching.includes(shim)) store.serving.set(event.writer, at);
+  else if (event.watching.includes(shim))
+    store.serving.set(event.writer, { heardAt: at, running: event.running?.[shim] });
   // Events leave a machine in order, so this one shows that a writer that fell silent before it left no more.
-  for (const [writer, heardAt] of store.serving) if (at - heardAt > UNBROKEN_MS) store.serving.delete(writer);
+  for (const [writer, { heardAt }] of store.serving) if (at - heardAt > UNBROKEN_MS) store.serving.delete(writer);
   return true;
 }
 
@@ -56,8 +57,9 @@ export function lastHeard({ stores }: Continuity): number[] {
   return [...stores.values()].filter(({ serving }) => serving.size > 0).map(({ lastAt }) => lastAt);
 }
 
-export function isServing({ stores }: Continuity, writer: string): boolean {
-  return [...stores.values()].some(({ serving }) => serving.has(writer));
+/** The build and entry of each process that may still be serving the shim. */
+export function runningNow({ stores }: Continuity): (string | undefined)[] {
+  return [...stores.values()].flatMap(({ serving }) => [...serving.values()].map(({ running }) => running));
 }
 
 /** The last position that was read of each store. */
