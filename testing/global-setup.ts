@@ -7,12 +7,12 @@ import { announceSharedServers } from './shared-servers.ts';
 /** Starts the one Postgres that all test files share. */
 export async function setup(): Promise<void> {
   try {
-    findChromium();
     const docker = dockerAnswers();
     if (!docker) {
       // Unpacking now keeps downloads out of the tests' time limits, and reports a missing server once.
       findServer('nats-server');
       findServer('pgbouncer');
+      findChromium();
     }
     const { url } = docker && !process.env.CUTOVER_TEST_PG_BIN ? await startPostgresContainer() : await startPostgres();
     const hypopg = await queryOnce(url, "select from pg_available_extensions where name = 'hypopg'");

@@ -47,8 +47,9 @@ export async function calls(request: ApiRequest): Promise<Calls> {
   return { ...reach, calls: entries.map(({ event }) => rowOf(event)) };
 }
 
-/** A call that names no instance may have been meant for any of them. */
-function maySee(operator: Principal, { caller, product, instance }: Call): boolean {
+/** A call that names no instance may have been meant for any. Our own checks name one product's things to another. */
+function maySee(operator: Principal, { caller, product, instance, harness }: Call): boolean {
+  if (harness) return isGranted(operator, '*', '*');
   if (isGranted(operator, product ?? '*', instance ?? '*')) return true;
   if (caller !== operator.name || instance !== null) return false;
   return product === null || operator.grants.some((grant) => grant.startsWith(`${product}/`));

@@ -26,7 +26,8 @@ export async function isolation(request: ApiRequest): Promise<Isolation> {
   const withOthers = { held: 0, failed: 0, unknown: 0 };
   for (const { status } of withGrantedEnds(1)) withOthers[status]++;
   const { build, targets: digests } = request.sources;
-  const stale = run.build !== build || targets.some((target) => run.targets[target] !== digests[target]);
+  const stale =
+    run.build !== build || targets.some((target) => (run.targets[target] ?? digests[target]) !== digests[target]);
   return { run: { at: run.at, seed: run.seed, pairs: withGrantedEnds(2), targets, stale, withOthers } };
 }
 

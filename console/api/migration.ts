@@ -44,7 +44,7 @@ export async function migration(request: ApiRequest): Promise<Migration> {
       criteria: {
         passing: criteria.filter(({ status }) => status === 'pass').length,
         all: criteria.length,
-        lowered: criteria.flatMap(({ id, lowered = [] }) => lowered.map((threshold) => `${id}: ${threshold}`)),
+        lowered: criteria.flatMap(({ id, lowered = [] }) => lowered.map((threshold) => `${id}.${threshold}`)),
       },
       openMismatches: openDisputes(ledger.comparisons, subject, now).length,
       traffic: seriesOf(ledger.traffic),

@@ -10,6 +10,7 @@ export interface ShimSummary extends Setting {
 export interface Session {
   operator: string;
   targets: string[];
+  grantedAll: boolean;
   shims: ShimSummary[];
 }
 
@@ -20,5 +21,10 @@ export async function session(request: ApiRequest): Promise<Session> {
   const shims = [...sources.shims]
     .filter(([, target]) => isOperatorOf(operator, target))
     .map(([name, target]) => ({ name, target, ...routes.settingOf(name) }));
-  return { operator: operator.name, targets: grantedTargets(request), shims };
+  return {
+    operator: operator.name,
+    targets: grantedTargets(request),
+    grantedAll: isOperatorOf(operator, '*/*'),
+    shims,
+  };
 }

@@ -5,7 +5,7 @@ import { counted } from '../../../core/words.ts';
 import type { CallRow } from '../../api/calls.ts';
 import { labelOf, milliseconds, timeText } from '../figures.ts';
 import { useCallFeed } from '../parts/call-feed.ts';
-import { Arguments } from '../parts/exact.tsx';
+import { Arguments, previewOf } from '../parts/exact.tsx';
 import { Field, type Values, valuesOf } from '../parts/form.tsx';
 import { Badge, Empty, Loading, overFigures, Table, type Tone } from '../parts/layout.tsx';
 import type { Page, PageProps } from './page.ts';
@@ -16,7 +16,7 @@ const OUTCOMES: Record<Outcome, [Tone, string]> = {
   error: ['bad', 'Error'],
   refused: ['warn', 'Refused'],
 };
-const HEADS = ['Time (UTC)', 'Caller', 'Product', 'Tool', 'Side', 'Outcome', overFigures('Took')];
+const HEADS = ['Time (UTC)', 'Caller', 'Product', 'Tool', 'Arguments', 'Side', 'Outcome', overFigures('Took')];
 
 export const calls: Page = {
   path: 'calls',
@@ -62,9 +62,11 @@ export const calls: Page = {
               </select>
             )}
           </Field>
-          <label class="check">
-            <input type="checkbox" name="checks" /> Cutover's own checks
-          </label>
+          {session.grantedAll && (
+            <label class="check">
+              <input type="checkbox" name="checks" /> Cutover's own checks
+            </label>
+          )}
           <label class="check">
             <input type="checkbox" checked={live} onInput={() => setLive(!live)} /> Live
           </label>
@@ -119,7 +121,7 @@ function Row({ call }: { call: CallRow }): VNode {
       <tr>
         <td class="time">{timeText(call.at)}</td>
         <td>
-          {call.caller ?? 'No valid token'} <span class="muted">{call.client}</span>
+          {call.caller ?? 'No valid token'} <div class="muted small">{call.client}</div>
         </td>
         <td>{[call.product, call.instance].filter(Boolean).join('/')}</td>
         <td>
@@ -127,6 +129,7 @@ function Row({ call }: { call: CallRow }): VNode {
             <code>{call.tool || '(no name)'}</code>
           </button>
         </td>
+        <td class="preview">{previewOf(call.arguments)}</td>
         <td>{labelOf(call.side ?? '')}</td>
         <td>
           <Badge tone={tone}>{label}</Badge> <span class="muted small">{call.code}</span>

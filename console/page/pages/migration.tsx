@@ -27,7 +27,7 @@ export const migration: Page = {
           return (
             <>
               <section class="card stack" aria-label="Stage">
-                <Stepper shim={shim} />
+                <Stepper shim={shim} visited={data.moves.flatMap(({ from, to }) => [from, to])} />
                 {forced !== undefined && <Notice tone="warn">This stage was forced past the gate: {forced}</Notice>}
                 {data.criteria.lowered.length > 0 && (
                   <Notice tone="warn">Weaker than the default: {data.criteria.lowered.join('; ')}.</Notice>

@@ -6,7 +6,7 @@ import { change, Failure, useView, type View } from '../api.ts';
 import { labelOf } from '../figures.ts';
 import { parseExact, textOf } from '../parts/exact.tsx';
 import { Field, useSubmit } from '../parts/form.tsx';
-import { Badge, Card, Loading, Notice, Problem, Table } from '../parts/layout.tsx';
+import { Badge, Card, Loading, Notice, Problem, Prose, Table } from '../parts/layout.tsx';
 import { argumentsOf, type Property, SchemaField } from '../parts/schema-fields.tsx';
 import type { Page, PageProps } from './page.ts';
 
@@ -77,7 +77,9 @@ function Trial({ tools, argumentNames, targets }: View<'tools'> & { targets: str
             </Field>
           )}
         </div>
-        <p class="muted">{tool?.description}</p>
+        <p class="muted">
+          <Prose text={tool?.description ?? ''} />
+        </p>
         <div class="fields" key={name}>
           {Object.entries(others).map(([key, property]) => (
             <SchemaField name={key} property={property} required={required.includes(key)} />
@@ -126,15 +128,17 @@ function Result({ outcome, text }: Tried): VNode {
     <Card title="Result" aside={counted(value.rows.length, 'row')}>
       {value.truncated && <Notice tone="warn">There are more rows than these.</Notice>}
       {value.note && <Notice tone="plain">{value.note}</Notice>}
-      <Table label="Rows" heads={heads}>
-        {value.rows.map((row) => (
-          <tr>
-            {row.map((cell) => (
-              <td class="cell">{cell === null ? <i class="muted">NULL</i> : textOf(cell)}</td>
-            ))}
-          </tr>
-        ))}
-      </Table>
+      <div class="result">
+        <Table label="Rows" heads={heads}>
+          {value.rows.map((row) => (
+            <tr>
+              {row.map((cell) => (
+                <td class="cell">{cell === null ? <i class="muted">NULL</i> : textOf(cell)}</td>
+              ))}
+            </tr>
+          ))}
+        </Table>
+      </div>
     </Card>
   );
 }

@@ -31,3 +31,9 @@ export function Arguments({ text }: { text: string }): VNode {
     </dl>
   );
 }
+
+/** The statement where a call has one, since that says most about it. */
+export function previewOf(text: string): string {
+  const { sql } = (parseExact(text) ?? {}) as { sql?: unknown };
+  return typeof sql === 'string' ? sql : text;
+}

@@ -1,0 +1,147 @@
+// Times `decommission check` and each page's API on a long log: `npm run build && npx tsx bench/long-log.ts [EVENTS]`.
+import { execFile } from 'node:child_process';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { digestOfText } from '../core/digest.ts';
+import { defaultPreset } from '../legacy-shims/presets/default.ts';
+import { callDigest, shapeOf } from '../parity/shape.ts';
+import { EmbeddedLog, HEARTBEAT_MS } from '../streams/embedded-log.ts';
+import { EventStore } from '../streams/event-store.ts';
+import type { EventBody, Stamp } from '../streams/events.ts';
+import { cleanUp } from '../testing/cleanup.ts';
+import { consoleApi } from '../testing/console.ts';
+import { BIN, product, workspace } from '../testing/cutover.ts';
+
+const EVENTS = Number(process.argv[2] ?? 1_000_000);
+/** A million events span 35 days, the default quiet period. */
+const EVENT_GAP_MS = 3000;
+const BATCH = 5000;
+const RUNS = 5;
+const LIMIT_MS = 1000;
+const PRODUCTS = ['shop', 'outlet', 'billing'];
+const TABLES = ['orders', 'customers', 'items', 'payments', 'refunds', 'shipments', 'invoices'];
+const STATEMENTS: ((table: string, n: number) => string)[] = [
+  (table, n) => `select * from app.${table} where id = ${n}`,
+  (table, n) => `select id, total from app.${table} where total > ${n} order by id limit 50`,
+  (table, n) => `select status, count(*), sum(total) from app.${table} where reference <> 'R-${n}' group by 1`,
+  (table, n) =>
+    `select t.id, c.name from app.${table} t join app.customers c on c.id = t.customer_id where c.id = ${n}`,
+];
+
+/** Shadowed traffic of three shims: a call and its verdict, and now and then a mismatch. */
+function* traffic(stamps: Stamp[]): Generator<EventBody> {
+  for (const { shim } of stamps) yield { type: 'mode', shim, from: 'legacy', to: 'shadow' };
+  const shapes = new Map<string, string | undefined>();
+  for (let n = 0; ; n++) {
+    const stamp = stamps[n % stamps.length] as Stamp;
+    const statement = STATEMENTS[n % STATEMENTS.length] as (typeof STATEMENTS)[number];
+    const table = TABLES[n % TABLES.length] as string;
+    const call = { tool: 'query', arguments: { sql: statement(table, n) } };
+    const pattern = statement(table, 0);
+    if (!shapes.has(pattern)) shapes.set(pattern, shapeOf(call, defaultPreset));
+    const [legacy, candidate] = [4 + (n % 23), 2 + (n % 11)].map((ms) => ({ ms, failed: false }));
+    const differs = n % 5000 === 0;
+    const endpoint = `legacy/${stamp.shim}`;
+    yield {
+      type: 'call',
+      ...call,
+      caller: endpoint,
+      client: n < 30 ? 'yearly-audit' : `job-${n % 40}`,
+      address: '127.0.0.1',
+      endpoint,
+      product: stamp.shim,
+      instance: 'prod',
+      outcome: 'ok',
+      ms: legacy?.ms ?? 0,
+      digest: digestOfText(String(n)),
+      mode: 'shadow',
+      side: 'legacy',
+    };
+    yield {
+      type: 'verdict',
+      ...stamp,
+      source: 'shadow',
+      tool: call.tool,
+      call: callDigest(call),
+      shape: shapes.get(pattern),
+      evidence: !differs,
+      legacy,
+      candidate,
+      ...(differs
+        ? {
+            verdict: 'mismatch',
+            reason: 'values',
+            differences: [{ path: 'rows[0].total', legacy: 'a', candidate: 'b' }],
+          }
+        : { verdict: 'match', plants: { planted: 3, survived: [] } }),
+    };
+  }
+}
+
+async function fill(dir: string): Promise<void> {
+  // Evidence counts only for the build that reads it, so the stamps come from the built code.
+  const { loadConfig } = await import(join(BIN, '../config.js'));
+  const { stampOf } = await import(join(BIN, '../shims.js'));
+  const config = loadConfig(join(dir, 'cutover.yaml'), {});
+  const events = traffic(PRODUCTS.map((name) => stampOf(config, name)));
+  let now = Date.now() - EVENTS * EVENT_GAP_MS;
+  const store = new EventStore(config.dataDir);
+  const log = new EmbeddedLog(store, { clock: () => now });
+  await log.watch({ watching: PRODUCTS, transport: 'http' });
+  for (let count = 1; count <= EVENTS; count++, now += EVENT_GAP_MS) {
+    const committed = count % (HEARTBEAT_MS / EVENT_GAP_MS) === 0 ? log.beat() : log.append(events.next().value);
+    if (count % BATCH === 0) await committed;
+  }
+  await log.close();
+  store.close();
+}
+
+/** Prints the median and the slowest run, and gives the slowest. */
+async function time(name: string, work: () => Promise<unknown>, runs = RUNS): Promise<number> {
+  const lengths: number[] = [];
+  for (let run = 0; run < runs; run++) {
+    const start = performance.now();
+    await work();
+    lengths.push(Math.round(performance.now() - start));
+  }
+  const slowest = Math.max(...lengths);
+  console.log(`| ${name} | ${lengths.sort((one, other) => one - other)[runs >> 1]} | ${slowest} |`);
+  return slowest;
+}
+
+async function check(dir: string, shim: string): Promise<void> {
+  // The mismatches block it, so it ends with status 1.
+  const argv = [BIN, 'decommission', 'check', shim, '--json'];
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, argv, { cwd: dir }).catch((ended) => ended);
+  if (!stdout.includes('"criteria"')) throw new Error(`The check did not run: ${stderr}`);
+}
+
+try {
+  // Neither a check nor a page connects to a database or starts a legacy server.
+  const place = workspace({
+    products: Object.fromEntries(PRODUCTS.map((name) => [name, product(`postgres://127.0.0.1:1/${name}`)])),
+    legacy: Object.fromEntries(PRODUCTS.map((name) => [name, { command: 'false', product: name }])),
+  });
+  await fill(place.dir);
+  console.log(
+    `${EVENTS.toLocaleString('en')} events. Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}.\n`,
+  );
+  console.log('| What | Median, ms | Slowest, ms |\n| --- | --: | --: |');
+  for (const shim of PRODUCTS) await time(`\`decommission check ${shim}\`, cold`, () => check(place.dir, shim), 1);
+  const slowest = [await time('`decommission check shop`, from a checkpoint', () => check(place.dir, 'shop'))];
+
+  const token = await place.token('--grant', '*/*', '--scope', 'operator');
+  const ask = consoleApi((await place.spawnServer()).url, token);
+  const ofShim = ['migration', 'mismatches', 'checklist'].map((page) => `${page}?shim=shop`);
+  for (const path of ['session', ...ofShim, 'isolation', 'calls', 'calls?caller=yearly-audit', 'tools']) {
+    const load = async (): Promise<void> => {
+      const { status, text } = await ask(path);
+      if (status !== 200) throw new Error(`${path}: ${text}`);
+    };
+    slowest.push(await time(`\`/console/api/${path}\``, load));
+  }
+  process.exitCode = Math.max(...slowest) < LIMIT_MS ? 0 : 1;
+} finally {
+  await cleanUp();
+}

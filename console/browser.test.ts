@@ -1,0 +1,150 @@
+import { writeFileSync } from 'node:fs';
+import type { Browser, Page } from 'playwright-core';
+import { beforeAll, expect, test } from 'vitest';
+import { startBrowser } from '../testing/browser.ts';
+import { connectClient } from '../testing/cutover.ts';
+import { migration } from '../testing/migration.ts';
+
+const HOSTILE = '<img src=x onerror=alert(1)><script>alert(2)</script>';
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await startBrowser();
+});
+
+/** Signs in by keyboard. `faults` collects all that a page of ours must never do. */
+async function signIn(url: string, token: string) {
+  const page = await (await browser.newContext()).newPage();
+  const faults: string[] = [];
+  page.on('dialog', (dialog) => (faults.push(dialog.message()), dialog.dismiss()));
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
+  page.on(
+    'request',
+    (sent) => (!sent.url().startsWith(`${url}/console`) || sent.url().includes(token)) && faults.push(sent.url()),
+  );
+  await page.goto(`${url}/console`);
+  await page.getByLabel('Operator token').fill(token);
+  await page.keyboard.press('Enter');
+  await page.getByRole('region', { name: 'Stage' }).waitFor();
+  return { page, faults };
+}
+
+const open = (page: Page, name: string) => page.getByRole('link', { name, exact: true }).click();
+const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+const shows = (page: Page, text: string) => page.getByText(text).first().waitFor();
+
+async function confirm(page: Page, name: string) {
+  await button(page, name).click();
+  await page.getByRole('dialog').getByRole('button', { name }).click();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+}
+
+test('two operators approve, one retires, the dossier verifies, and the other rolls back', async () => {
+  const { server, operators, client, events, succeed, dir, gatherEvidence, becomeQuiet } = await migration();
+  const first = await signIn(server.url, operators.first!);
+  await shows(first.page, 'No calls yet');
+  await open(first.page, 'Checklist');
+  await shows(first.page, 'Blocked');
+  expect(await button(first.page, 'Approve').isDisabled()).toBe(true);
+
+  await gatherEvidence();
+  await button(first.page, 'Change mode').click();
+  await first.page.getByLabel('Mode', { exact: true }).selectOption('canary');
+  await first.page.getByLabel('Percent of callers').fill('25');
+  await first.page.keyboard.press('Enter');
+  await shows(first.page, 'old is in canary');
+  await becomeQuiet();
+  await first.page.reload();
+  await shows(first.page, 'Lowered threshold');
+  await confirm(first.page, 'Approve');
+  await shows(first.page, 'Another operator must approve too');
+  expect(await button(first.page, 'Retire').isDisabled()).toBe(true);
+
+  const second = await signIn(server.url, operators.second!);
+  await open(second.page, 'Checklist');
+  await confirm(second.page, 'Approve');
+  await confirm(second.page, 'Retire');
+  const dossier = (await second.page.getByText('old is retired').innerText()).match(/Dossier: (\S+\.json)/)![1]!;
+  expect((await events('approval')).map(({ operator }) => operator)).toEqual(['first', 'second']);
+  writeFileSync(`${dir}/events.jsonl`, await succeed('log', 'export'));
+  expect(await succeed('decommission', 'verify', dossier, 'events.jsonl')).toContain('The log bears out');
+
+  await confirm(first.page, 'Roll back');
+  await client.call('query', { sql: 'select 1' });
+  expect((await events('call')).at(-1).side).toBe('legacy');
+  const moves = (await events('mode')).filter(({ operator }) => operator);
+  expect(moves).toMatchObject([
+    { to: 'canary', canary: { percent: 25 }, operator: 'first' },
+    { to: 'legacy', operator: 'first' },
+  ]);
+
+  expect(await first.page.evaluate('localStorage.length + document.cookie.length')).toBe(0);
+  await succeed('token', 'revoke', 'first');
+  await shows(first.page, 'unknown, expired or revoked');
+  await button(first.page, 'Sign in').waitFor();
+  expect([...first.faults, ...second.faults]).toEqual([]);
+  expect(server.output.stderr).not.toContain(operators.first);
+});
+
+test('a mismatch shows both answers with the differing cell marked, and hostile text stays text', async () => {
+  const { server, operators, client, succeed, events } = await migration();
+  await succeed('route', 'old', 'shadow');
+  // The legacy server sets no time limit on a statement, and we do.
+  const sql = `select 7 as "<b>id", '${HOSTILE}' || (current_setting('statement_timeout') = '0') as "<i>name"`;
+  await client.call('query', { sql });
+  await expect.poll(() => events('verdict')).toMatchObject([{ verdict: 'mismatch' }]);
+  const { page, faults } = await signIn(server.url, operators.first!);
+  const injected = () => page.locator('main :is(img, script, b)').count();
+
+  await open(page, 'Mismatches');
+  await shows(page, sql);
+  const marked = (side: string) =>
+    page
+      .getByRole('region', { name: `${side} answer` })
+      .locator('mark')
+      .allTextContents();
+  expect([await marked('Legacy'), await marked('Unified')]).toEqual([[`"${HOSTILE}true"`], [`"${HOSTILE}false"`]]);
+  expect(await injected()).toBe(0);
+
+  await open(page, 'Calls');
+  await shows(page, 'nightly-report');
+  const stranger = await connectClient(`${server.url}/mcp`, operators.first!, `<b>${HOSTILE}`);
+  await stranger.call(HOSTILE, { [HOSTILE]: HOSTILE });
+  await button(page, HOSTILE).click();
+  expect(await page.locator('main dt, main dd').allTextContents()).toEqual([HOSTILE, HOSTILE]);
+  expect(await injected()).toBe(0);
+  await page.getByLabel('Outcome').selectOption('refused');
+  await page.getByText('nightly-report').waitFor({ state: 'detached' });
+  await shows(page, '1 call. Searched the whole log.');
+
+  await open(page, 'Try a tool');
+  await page.getByLabel('sql').fill(`select '${HOSTILE}' as "<b>a", $1::int8 as b, '[9007199254740993]'::jsonb as c`);
+  await page.getByLabel('params').fill('[9007199254740995]');
+  await button(page, 'Run').click();
+  await shows(page, '1 row');
+  expect(await page.getByRole('cell').allTextContents()).toEqual([HOSTILE, '9007199254740995', '[9007199254740993]']);
+  expect(await injected()).toBe(0);
+  expect(faults).toEqual([]);
+});
+
+test('older calls join the list without a gap, and no page is wider than a phone', async () => {
+  const { server, operators, gatherEvidence } = await migration();
+  await gatherEvidence();
+  const client = await connectClient(`${server.url}/mcp`, operators.first!);
+  for (let count = 0; count < 60; count++) await client.call('whoami');
+  const { page, faults } = await signIn(server.url, operators.first!);
+  await open(page, 'Calls');
+  await shows(page, '50 calls. Searched back to');
+  await button(page, 'Search older calls').click();
+  await shows(page, '65 calls. Searched the whole log.');
+
+  await page.setViewportSize({ width: 400, height: 800 });
+  for (const link of await page.getByRole('navigation', { name: 'Pages' }).getByRole('link').all()) {
+    await link.click();
+    await page.getByRole('heading', { name: await link.innerText(), level: 1 }).waitFor();
+    await page.locator('main :is(.card, .empty)').first().waitFor();
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(400);
+  }
+  expect(faults).toEqual([]);
+});
