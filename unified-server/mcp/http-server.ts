@@ -28,6 +28,19 @@ const SERVER_ERROR = -32000;
 /** Answers every request below a path. It checks Origin and token itself. */
 export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
+/** A request below an endpoint, whose Host, Origin and token have been checked. */
+export interface Admitted {
+  endpoint: string;
+  source: ToolSource;
+  principal: Principal;
+  /** The client's, also behind a trusted proxy. */
+  address: string | undefined;
+  /** The segments after the first, decoded: `['a b']` for `/mcp/NAME/files/a%20b`. */
+  rest: string[];
+}
+
+export type Below = (request: IncomingMessage, response: ServerResponse, admitted: Admitted) => Promise<void>;
+
 export interface HttpOptions {
   listen: { host: string; port: number };
   /** Host names, beyond loopback and the one listened on, by which clients reach us. */
@@ -38,6 +51,8 @@ export interface HttpOptions {
   endpoints: ReadonlyMap<string, ToolSource>;
   /** By the start of the path, such as `/console`. */
   mounts?: ReadonlyMap<string, Mount>;
+  /** By the first segment after an endpoint's path, such as `files`. Those of `/mcp` itself are below `/mcp/-`. */
+  below?: ReadonlyMap<string, Below>;
   authenticate(token: string, endpoint: string): Principal | undefined;
   recorder: Recorder;
   logger: Logger;
@@ -59,6 +74,28 @@ function endpointAt(url: string): string | undefined {
   const found = /^\/(?:mcp(?:\/([^/?]+))?|(legacy\/[^/?]+)\/mcp)\/?(?:\?|$)/.exec(url);
   // A name holds no slash, so an encoded one must not lead from one form of path to the other.
   return found && !/%2f/i.test(found[0]) ? unescapeUrl(found[1] ?? found[2] ?? ROOT_ENDPOINT) : undefined;
+}
+
+/** Where the further paths of an endpoint start. No endpoint can be named `-`. */
+export function pathBelow(endpoint: string): string {
+  return endpoint === ROOT_ENDPOINT ? '/mcp/-' : pathOf(endpoint);
+}
+
+function routeOf(url: string, below: HttpOptions['below']): { endpoint?: string; serve?: Below; rest: string[] } {
+  const endpoint = endpointAt(url);
+  if (endpoint !== undefined) return { endpoint, rest: [] };
+  const [, base = '', first = '', rest = ''] =
+    /^(\/mcp\/[^/?]+|\/legacy\/[^/?]+\/mcp)\/([^/?]+)([^?]*)/.exec(url) ?? [];
+  const serve = below?.get(first);
+  if (!serve) return { rest: [] };
+  return {
+    endpoint: base === pathBelow(ROOT_ENDPOINT) ? ROOT_ENDPOINT : endpointAt(base),
+    serve,
+    rest: rest
+      .split('/')
+      .slice(1)
+      .map((segment) => unescapeUrl(segment)),
+  };
 }
 
 /** The front door: checks Host, Origin and token, then hands the request to its endpoint. */
@@ -101,7 +138,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     if (!validateOriginHeader(origin, origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
     }
-    const endpoint = endpointAt(request.url ?? '');
+    const { endpoint, serve, rest } = routeOf(request.url ?? '', options.below);
     const source = endpoint === undefined ? undefined : options.endpoints.get(endpoint);
     if (endpoint === undefined || !source)
       return sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
@@ -109,6 +146,8 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
     const principal = token === undefined ? undefined : options.authenticate(token, endpoint);
     if (!principal?.endpoints.includes(endpoint)) return turnAway(request, response, endpoint, principal);
+    if (serve)
+      return serve(request, response, { endpoint, source, principal, address: request.socket.remoteAddress, rest });
     const transport = transports.get(source) ?? new StreamableHttp(source);
     transports.set(source, transport);
     await transport.handle(request, response, principal);
