@@ -48,6 +48,11 @@ test('two operators approve, one retires, the dossier verifies, and the other ro
   await shows(first.page, 'Blocked');
   expect(await button(first.page, 'Approve').isDisabled()).toBe(true);
 
+  await button(first.page, 'Attest bypass').click();
+  await first.page.getByLabel('Note').fill(HOSTILE);
+  await first.page.keyboard.press('Enter');
+  await shows(first.page, `holds them. (${HOSTILE})`);
+
   await gatherEvidence();
   await button(first.page, 'Change mode').click();
   await first.page.getByLabel('Mode', { exact: true }).selectOption('canary');
@@ -126,6 +131,18 @@ test('a mismatch shows both answers with the differing cell marked, and hostile 
   expect(await page.getByRole('cell').allTextContents()).toEqual([HOSTILE, '9007199254740995', '[9007199254740993]']);
   expect(await injected()).toBe(0);
   expect(faults).toEqual([]);
+});
+
+test('the theme follows the system until the operator chooses one, and the choice lasts', async () => {
+  const { server, operators } = await migration();
+  const { page } = await signIn(server.url, operators.first!);
+  const ground = () => page.evaluate('getComputedStyle(document.documentElement).backgroundColor');
+  const light = await ground();
+  await page.emulateMedia({ colorScheme: 'dark' });
+  expect(await ground()).not.toBe(light);
+  await page.getByLabel('Theme').selectOption('light');
+  await page.reload();
+  expect(await ground()).toBe(light);
 });
 
 test('older calls join the list without a gap, and no page is wider than a phone', async () => {

@@ -4,8 +4,8 @@ import type { VNode } from 'preact';
 /** JSON whose numbers keep their digits. Undefined for text that is not JSON, or was cut. */
 export function parseExact(text: string): unknown {
   try {
-    // This parser takes such a key for the object's prototype, and would lose its value.
-    return text.includes('"__proto__"') ? undefined : parse(text);
+    // The library gives these keys a meaning of its own, and would lose their values.
+    return /"(__proto__|isLosslessNumber)"\s*:/.test(text) ? undefined : parse(text);
   } catch {
     return undefined;
   }

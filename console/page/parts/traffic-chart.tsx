@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Series } from '../../api/migration.ts';
-import { figure, timeText } from '../figures.ts';
+import { figure, labelOf, timeText } from '../figures.ts';
 import { overFigures, Table } from './layout.tsx';
 
 const HEIGHT = 210;
@@ -19,18 +19,14 @@ const SCALES: { ms: number; unit: string; parts: Intl.DateTimeFormatOptions }[] 
 export function Legend(): VNode {
   return (
     <ul class="legend">
-      <li>
-        <svg aria-hidden="true" width="12" height="12">
-          <rect class="legacy" width="12" height="12" rx="2" />
-        </svg>
-        Legacy
-      </li>
-      <li>
-        <svg aria-hidden="true" width="12" height="12">
-          <rect class="unified" width="12" height="12" rx="2" />
-        </svg>
-        Unified
-      </li>
+      {['legacy', 'unified'].map((side) => (
+        <li>
+          <svg aria-hidden="true" width="12" height="12">
+            <rect class={side} width="12" height="12" rx="2" />
+          </svg>
+          {labelOf(side)}
+        </li>
+      ))}
     </ul>
   );
 }
