@@ -7,6 +7,8 @@ import { Secrets } from '../core/secrets.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
 import { natsSchema } from '../streams/nats-config.ts';
+import { checkRules } from '../unified-server/access/rules.ts';
+import { proxyFields } from '../unified-server/access/sign-in-config.ts';
 import { gatewayFields } from '../unified-server/gateway/config.ts';
 import { checkGateway } from '../unified-server/gateway/consistency.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
@@ -32,6 +34,7 @@ export const configSchema = z
     listen: listen.describe('`HOST:PORT`. Port 0 takes any free one.'),
     allowedHosts: z.array(z.string()).default([]).describe('Host names, beyond loopback, by which clients reach us.'),
     allowedOrigins: z.array(z.string()).default([]).describe('Host names, beyond loopback, of pages that may call us.'),
+    ...proxyFields,
     dataDir: z.string().default('.cutover').describe('Holds the log and the state. Relative to this file.'),
     nats: natsSchema.optional().describe('Without it, the embedded store is the log.'),
     redact: z.array(z.string()).default([]).describe('Arguments whose values never reach the log.'),
@@ -43,6 +46,7 @@ export const configSchema = z
   })
   .transform((config, context) => {
     checkGateway(config, context);
+    checkRules(config, context);
     const legacy = new Map<string, LegacyEntry>();
     for (const [name, entry] of config.legacy) {
       const instances = [...(config.products.get(entry.product)?.instances.keys() ?? [])];

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { oldTokens } from '../legacy-shims/old-token.ts';
 import { shimEndpoint } from '../parity/usage.ts';
 import type { State } from '../streams/state.ts';
+import type { SignIn } from '../unified-server/access/jwt.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
 import type { GatewayConfig } from '../unified-server/gateway/config.ts';
 import { Gateway } from '../unified-server/gateway/gateway.ts';
@@ -10,12 +12,14 @@ import { type HttpOptions, type HttpServer, listen } from '../unified-server/mcp
 import { Recorder } from '../unified-server/mcp/recorded.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { Targets } from '../unified-server/postgres/targets.ts';
+import { restRoutes } from '../unified-server/rest/routes.ts';
 import { Catalogue } from '../unified-server/tools/catalogue.ts';
 import type { Runtime } from './runtime.ts';
 import { openShim } from './shims.ts';
 
 /** Everything that is served, before a transport is put in front of it. */
-export interface Service extends Pick<HttpOptions, 'endpoints' | 'mounts' | 'authenticate' | 'recorder'> {
+export interface Service
+  extends Pick<HttpOptions, 'endpoints' | 'mounts' | 'below' | 'authenticate' | 'signIn' | 'recorder'> {
   gateway: Gateway;
   /** Applies the gateway's part of a new configuration. `endpoints` changes with it. */
   reconfigure(config: GatewayConfig): Promise<void>;
@@ -41,9 +45,14 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
     shims.map(([endpoint, shim]) => [endpoint, recorder.wrap(endpoint, shim)]),
   );
 
+  let signIn: SignIn | undefined;
   async function reconfigure(next: GatewayConfig): Promise<void> {
     const earlier = gateway.config.endpoints;
     await gateway.configure(next);
+    for (const server of gateway.servers.values()) server.secrets = runtime.secrets;
+    if (!isDeepStrictEqual(signIn?.config, next.signIn)) {
+      signIn = next.signIn && new (await import('../unified-server/access/jwt.ts')).SignIn(next.signIn, logger);
+    }
     for (const name of earlier.keys()) if (!next.endpoints.has(name)) endpoints.delete(name);
     for (const name of [ROOT_ENDPOINT, ...next.endpoints.keys()]) {
       if (!endpoints.has(name)) endpoints.set(name, recorder.wrap(name, gateway.endpoint(name)));
@@ -54,7 +63,8 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
   const oldToken = oldTokens(config.legacy);
   const authenticate: Service['authenticate'] = (token, endpoint) =>
     oldToken(token, endpoint) ?? runtime.tokens.authenticate(token);
-  return { recorder, endpoints, gateway, reconfigure, authenticate };
+  const below = new Map(restRoutes(config.publicUrl));
+  return { below, recorder, endpoints, gateway, reconfigure, authenticate, signIn: () => signIn };
 }
 
 async function deploymentId(state: State): Promise<string> {
@@ -68,8 +78,16 @@ export async function serveHttp(
   service: Service,
   address = runtime.config.listen,
 ): Promise<HttpServer> {
-  const { allowedHosts, allowedOrigins } = runtime.config;
+  const { allowedHosts, allowedOrigins, publicUrl, trustedProxies } = runtime.config;
   return runtime.shutdown.own(
-    await listen({ ...service, listen: address, allowedHosts, allowedOrigins, logger: runtime.logger }),
+    await listen({
+      ...service,
+      listen: address,
+      allowedHosts,
+      allowedOrigins,
+      publicUrl,
+      trustedProxies,
+      logger: runtime.logger,
+    }),
   );
 }

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { duration } from '../../core/clock.ts';
 import { byName } from '../../core/names.ts';
+import { signInSchema } from '../access/sign-in-config.ts';
 import { addressFields, checkAddress } from '../mcp/address.ts';
+import { checkCredentials, credentialFields } from './credentials.ts';
 
 const enabled = z.boolean().default(true).describe('`false` switches it off.');
 const names = (about: string) => z.array(z.string().min(1)).describe(about);
@@ -20,6 +22,7 @@ const exposure = z
 export const serverSchema = z
   .strictObject({
     ...addressFields,
+    ...credentialFields,
     enabled,
     prefix: z
       .string()
@@ -31,7 +34,8 @@ export const serverSchema = z
     perCaller: z.boolean().default(false).describe('One connection, or one process, for each token.'),
     maxCalls: z.int().min(1).default(1000).describe('Calls that may be under way on one connection. More get `busy`.'),
   })
-  .superRefine(checkAddress);
+  .superRefine(checkAddress)
+  .superRefine(checkCredentials);
 
 const overrideSchema = z.strictObject({
   name: toolName.optional().describe('Replaces the name, prefix and all.'),
@@ -85,6 +89,7 @@ export const gatewayFields = {
   namespaces: byName(namespaceSchema).prefault({}).describe('Groups of servers, with filters and overrides.'),
   endpoints: byName(endpointSchema).prefault({}).describe('Each is served at `/mcp/NAME`.'),
   profiles: byName(profileSchema).prefault({}).describe('What a token created with `--profile` sees, on any endpoint.'),
+  signIn: signInSchema.optional().describe("Takes an identity provider's JWTs beside our own tokens."),
 };
 
 export type GatewayConfig = z.infer<z.ZodObject<typeof gatewayFields>>;

@@ -1,17 +1,33 @@
 import { CutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
+import type { Secrets } from '../../core/secrets.ts';
 import { drained } from '../../core/shutdown.ts';
 import type { Principal } from '../access/principal.ts';
 import { addressOf } from '../mcp/address.ts';
-import type { Notice } from '../mcp/tool-source.ts';
+import { failure, type Notice } from '../mcp/tool-source.ts';
 import { Upstream } from '../mcp/upstream.ts';
+import { AccessToken } from './access-token.ts';
 import type { ServerConfig } from './config.ts';
-import { type Health, Link } from './link.ts';
+import { entryFor } from './credentials.ts';
+import { type Health, Link, type Provider } from './link.ts';
+import { NOTHING } from './offer.ts';
 
 const MAX_CALLERS = 200;
 const CALLER_IDLE_MS = 15 * 60_000;
 /** After a change of configuration, calls that are under way get this long on the old connection. */
 const RETIRE_MS = 10 * 60_000;
+
+/** What a server is to a caller who has no credentials for it. */
+const HIDDEN: Provider = {
+  offer: NOTHING,
+  error: undefined,
+  starting: false,
+  closed: false,
+  wake: () => undefined,
+  recheck: async () => {},
+  send: async () =>
+    failure(new CutoverError('forbidden', 'You have no credentials there.', 'Add some under `callers`.')),
+};
 
 export interface ServerOptions {
   baseDir: string;
@@ -25,6 +41,9 @@ export interface ServerOptions {
 export class Server {
   readonly name: string;
   readonly config: ServerConfig;
+  /** Is told of each access token that is fetched for this server. */
+  secrets: Secrets | undefined;
+  readonly #accessToken: AccessToken | undefined;
   readonly #options: ServerOptions;
   /** By the caller's name, or under `''` where it is shared. */
   readonly #links = new Map<string, Link>();
@@ -34,6 +53,8 @@ export class Server {
     this.name = name;
     this.config = config;
     this.#options = options;
+    this.#accessToken =
+      config.oauth && new AccessToken(config.oauth, config.url as string, (secret) => this.secrets?.add(secret));
     this.#sweeper = setInterval(() => this.#sweep(), CALLER_IDLE_MS / 15).unref();
   }
 
@@ -47,9 +68,11 @@ export class Server {
     );
   }
 
-  linkFor(principal: Principal): Link {
-    const key = this.config.perCaller ? principal.name : '';
-    const link = this.#links.get(key) ?? this.#open();
+  linkFor(principal: Principal): Provider {
+    const entry = entryFor(this.config, principal.name);
+    if (!entry) return HIDDEN;
+    const key = entry.perCaller || entry.callers ? principal.name : '';
+    const link = this.#links.get(key) ?? this.#open(entry);
     this.#links.set(key, link);
     return link;
   }
@@ -67,13 +90,18 @@ export class Server {
     await Promise.all(links.map((link) => link.close()));
   }
 
-  #open(): Link {
-    const { name, config } = this;
+  #open(config: ServerConfig): Link {
+    const { name } = this;
     const { baseDir, logger, changed, noticed } = this.#options;
     if (this.#links.size >= MAX_CALLERS) {
       throw new CutoverError('busy', `${name} already has connections for ${MAX_CALLERS} callers.`, 'Try again later.');
     }
-    const upstream = new Upstream(`the server ${name}`, addressOf(config, baseDir));
+    const address = {
+      ...addressOf(config, baseDir),
+      transport: config.transport === 'sse' ? ('sse' as const) : undefined,
+      fetch: this.#accessToken?.fetch,
+    };
+    const upstream = new Upstream(`the server ${name}`, address);
     const link: Link = new Link(name, upstream, upstream, config.maxCalls, {
       changed,
       failed: ({ message, hint }) => logger.warn({ server: name, hint }, message),

@@ -36,8 +36,22 @@ export function addressOf({ command, args, env, cwd, url, headers }: AddressFiel
   return { command: command as string, args, env, cwd: resolve(baseDir, cwd ?? '.') };
 }
 
-export function addSecretsOf({ headers = {}, env = {} }: AddressFields, secrets: Secrets): void {
+type Credentials = Pick<AddressFields, 'headers' | 'env'>;
+
+export function addSecretsOf(
+  {
+    headers,
+    env,
+    oauth,
+    callers = {},
+  }: Credentials & { oauth?: { clientSecret: string }; callers?: Record<string, Credentials> },
+  secrets: Secrets,
+): void {
+  const add = (value: string): void => secrets.add(value.replace(/^(Bearer|Basic) +/i, ''));
   for (const [name, value] of Object.entries({ ...headers, ...env })) {
-    if (/auth|token|key|secret|passw|cookie/i.test(name)) secrets.add(value.replace(/^(Bearer|Basic) +/i, ''));
+    if (/auth|token|key|secret|passw|cookie/i.test(name)) add(value);
   }
+  secrets.add(oauth?.clientSecret);
+  // All that sets one caller apart is a credential, whatever its name.
+  for (const own of Object.values(callers)) Object.values({ ...own.headers, ...own.env }).forEach(add);
 }

@@ -8,22 +8,25 @@ import {
   validateHostHeader,
   validateOriginHeader,
 } from '@modelcontextprotocol/server';
-import { CutoverError, messageOf } from '../../core/errors.ts';
-import { isObject } from '../../core/json.ts';
+import { CutoverError, messageOf, toCutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
 import { drained } from '../../core/shutdown.ts';
+import { challenge, jwtIn, METADATA_PATH, resourceMetadata } from '../access/challenge.ts';
+import type { SignIn } from '../access/jwt.ts';
 import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
-import { readBody, sendJson } from './http-messages.ts';
-import { decodeMessage, errorResponse, idOf, MAX_REQUEST_DEPTH } from './message.ts';
+import { Refusals, reasonToRefuse } from '../access/refusals.ts';
+import { statuses } from '../rest/statuses.ts';
+import { sendJson } from './http-messages.ts';
+import { errorResponse } from './message.ts';
 import type { Recorder } from './recorded.ts';
 import { StreamableHttp } from './streamable-http.ts';
-import { type ToolSource, toolCallOf } from './tool-source.ts';
+import type { ToolSource } from './tool-source.ts';
 
-/** Someone without a valid token can make us read and record only this much. */
-const MAX_REFUSED_BYTES = 64 * 1024;
-const MAX_ANONYMOUS_EVENTS_A_MINUTE = 600;
 const DRAIN_MS = 10_000;
 const SERVER_ERROR = -32000;
+
+/** The segment below an endpoint at which REST calls its tools. */
+export const REST_CALLS = 'tools';
 
 /** Answers every request below a path. It checks Origin and token itself. */
 export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
@@ -47,6 +50,9 @@ export interface HttpOptions {
   allowedHosts: readonly string[];
   /** Host names of web pages that may call us. A request without an Origin comes from no page, and is let in. */
   allowedOrigins: readonly string[];
+  /** The origin at which clients reach us, where a proxy stands in front. */
+  publicUrl?: string;
+  trustedProxies?: readonly string[];
   /** Looked at on every request, so it may change. */
   endpoints: ReadonlyMap<string, ToolSource>;
   /** By the start of the path, such as `/console`. */
@@ -54,6 +60,8 @@ export interface HttpOptions {
   /** By the first segment after an endpoint's path, such as `files`. Those of `/mcp` itself are below `/mcp/-`. */
   below?: ReadonlyMap<string, Below>;
   authenticate(token: string, endpoint: string): Principal | undefined;
+  /** Asked only about requests that have none of our own tokens. Its answer may change. */
+  signIn?(): SignIn | undefined;
   recorder: Recorder;
   logger: Logger;
 }
@@ -81,50 +89,87 @@ export function pathBelow(endpoint: string): string {
   return endpoint === ROOT_ENDPOINT ? '/mcp/-' : pathOf(endpoint);
 }
 
-function routeOf(url: string, below: HttpOptions['below']): { endpoint?: string; serve?: Below; rest: string[] } {
+interface Route {
+  endpoint?: string;
+  serve?: Below;
+  rest: string[];
+  /** The one that a REST call names. */
+  tool?: string;
+}
+
+function routeOf(url: string, below: HttpOptions['below']): Route {
   const endpoint = endpointAt(url);
   if (endpoint !== undefined) return { endpoint, rest: [] };
   const [, base = '', first = '', rest = ''] =
     /^(\/mcp\/[^/?]+|\/legacy\/[^/?]+\/mcp)\/([^/?]+)([^?]*)/.exec(url) ?? [];
   const serve = below?.get(first);
   if (!serve) return { rest: [] };
+  const [, ...segments] = rest.split('/').map((segment) => unescapeUrl(segment));
   return {
     endpoint: base === pathBelow(ROOT_ENDPOINT) ? ROOT_ENDPOINT : endpointAt(base),
     serve,
-    rest: rest
-      .split('/')
-      .slice(1)
-      .map((segment) => unescapeUrl(segment)),
+    rest: segments,
+    tool: first === REST_CALLS ? segments[0] : undefined,
   };
+}
+
+function notFound(response: ServerResponse): void {
+  sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
 }
 
 /** The front door: checks Host, Origin and token, then hands the request to its endpoint. */
 export async function listen(options: HttpOptions): Promise<HttpServer> {
-  const { listen: address, recorder, logger } = options;
+  const { listen: address, publicUrl, trustedProxies = [], logger } = options;
   const hostname = address.host.includes(':') ? `[${address.host}]` : address.host;
   const hosts = [...localhostAllowedHostnames(), hostname, ...options.allowedHosts];
+  if (publicUrl) hosts.push(new URL(publicUrl).hostname);
   const origins = [...localhostAllowedHostnames(), ...options.allowedOrigins];
   const transports = new Map<ToolSource, StreamableHttp>();
-  const anonymous = { minute: 0, events: 0 };
+  const refusals = new Refusals(options.recorder);
+  const seeThroughProxies =
+    trustedProxies.length > 0 ? (await import('../access/forwarded.ts')).seeThrough(trustedProxies) : undefined;
+  // Never from the request's Host, or a token for another name of this machine would be good here.
+  const resourceOf = (endpoint: string): string => (publicUrl ?? url) + encodeURI(pathOf(endpoint));
 
-  function mayRecordAnonymous(): boolean {
-    const minute = Math.floor(performance.now() / 60_000);
-    if (minute !== anonymous.minute) Object.assign(anonymous, { minute, events: 0 });
-    return ++anonymous.events <= MAX_ANONYMOUS_EVENTS_A_MINUTE;
+  function describeResource(path: string, response: ServerResponse): void {
+    const { endpoint } = routeOf(path, options.below);
+    const config = options.signIn?.()?.config;
+    if (!config || endpoint === undefined || !options.endpoints.has(endpoint)) notFound(response);
+    else
+      sendJson(response, 200, resourceMetadata(config, resourceOf(endpoint)), { 'access-control-allow-origin': '*' });
   }
 
-  async function turnAway(request: IncomingMessage, response: ServerResponse, endpoint: string, principal?: Principal) {
-    const error = principal
-      ? new CutoverError('forbidden', 'This token does not open this endpoint.', 'Create a token with `--endpoint`.')
-      : new CutoverError('unauthenticated', 'A valid token is required.', 'Send `Authorization: Bearer TOKEN`.');
-    const decoded = decodeMessage((await readBody(request, MAX_REFUSED_BYTES)) ?? '', MAX_REQUEST_DEPTH);
-    const message = 'message' in decoded && isObject(decoded.message) ? decoded.message : {};
-    if (message.method === 'tools/call' && isObject(message.params) && (principal || mayRecordAnonymous())) {
-      const call = toolCallOf(message.params);
-      await recorder.refused(endpoint, call, { principal, address: request.socket.remoteAddress }, error);
-    }
-    const body = errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, idOf(message), error);
-    sendJson(response, principal ? 403 : 401, body, principal ? {} : { 'www-authenticate': 'Bearer realm="cutover"' });
+  /** The person whose JWT the request carries, or why it is not taken. Nothing, where it carries none. */
+  async function signedIn(
+    request: IncomingMessage,
+    endpoint: string,
+    bearer?: string,
+  ): Promise<Principal | CutoverError | undefined> {
+    const signIn = options.signIn?.();
+    const jwt = signIn && jwtIn(request.headers, bearer, signIn.config);
+    return jwt === undefined
+      ? undefined
+      : signIn?.authenticate(jwt, endpoint, resourceOf(endpoint)).catch(toCutoverError);
+  }
+
+  async function turnAway(
+    request: IncomingMessage,
+    response: ServerResponse,
+    { serve, tool }: Route,
+    endpoint: string,
+    found?: Principal | CutoverError,
+  ): Promise<void> {
+    const failed = found instanceof CutoverError;
+    const error = failed ? found : reasonToRefuse(found);
+    const id = await refusals.record(request, { endpoint, error, principal: failed ? undefined : found, tool });
+    const status = statuses[error.code];
+    if (status === 401)
+      response.setHeader('www-authenticate', challenge(options.signIn?.()?.config, resourceOf(endpoint), failed));
+    sendJson(
+      response,
+      status,
+      serve ? error : errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, id, error),
+    );
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -132,20 +177,27 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     if (!validateHostHeader(host, hosts).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
     }
+    seeThroughProxies?.(request);
+    if (request.url?.startsWith(METADATA_PATH))
+      return describeResource(request.url.slice(METADATA_PATH.length), response);
     for (const [prefix, mount] of options.mounts ?? []) {
       if (`${request.url?.split('?', 1)[0]}/`.startsWith(`${prefix}/`)) return mount(request, response);
     }
     if (!validateOriginHeader(origin, origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
     }
-    const { endpoint, serve, rest } = routeOf(request.url ?? '', options.below);
+    const route = routeOf(request.url ?? '', options.below);
+    const { endpoint, serve, rest } = route;
     const source = endpoint === undefined ? undefined : options.endpoints.get(endpoint);
-    if (endpoint === undefined || !source)
-      return sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
+    if (endpoint === undefined || !source) return notFound(response);
 
     const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
-    const principal = token === undefined ? undefined : options.authenticate(token, endpoint);
-    if (!principal?.endpoints.includes(endpoint)) return turnAway(request, response, endpoint, principal);
+    const own = token === undefined ? undefined : options.authenticate(token, endpoint);
+    const principal = own ?? (await signedIn(request, endpoint, token));
+    // Whoever serves it would wait for ever for a request that ended while its JWT was checked.
+    if (request.destroyed) return;
+    if (principal instanceof CutoverError || !principal?.endpoints.includes(endpoint))
+      return turnAway(request, response, route, endpoint, principal);
     if (serve)
       return serve(request, response, { endpoint, source, principal, address: request.socket.remoteAddress, rest });
     const transport = transports.get(source) ?? new StreamableHttp(source);
@@ -170,8 +222,9 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     throw new CutoverError('unavailable', message, 'Stop what uses that address, or change `listen`.', { cause });
   });
 
+  const url = `http://${hostname}:${(server.address() as AddressInfo).port}`;
   return {
-    url: `http://${hostname}:${(server.address() as AddressInfo).port}`,
+    url,
     async close() {
       server.close();
       await drained(() => unanswered === 0, DRAIN_MS);

@@ -1,0 +1,81 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { isJsonContentType, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { CutoverError } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
+import { readBody, sendJson } from '../mcp/http-messages.ts';
+import { type Admitted, type Below, pathBelow, REST_CALLS } from '../mcp/http-server.ts';
+import { decodeMessage, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, tooLarge } from '../mcp/message.ts';
+import { type Answer, type CallContext, firstText, toolCallOf } from '../mcp/tool-source.ts';
+import { openApiOf } from './openapi.ts';
+import { statuses } from './statuses.ts';
+
+type Reply = [status: number, body: unknown];
+type Handler = (admitted: Admitted, context: CallContext, request: IncomingMessage) => Promise<Reply>;
+
+const HINT = "Send the tool's arguments as one JSON object, as `application/json`.";
+
+/** Each endpoint's tools as REST, for `HttpOptions.below`. */
+export function restRoutes(publicUrl = ''): [string, Below][] {
+  const describe: Handler = async ({ endpoint, source }, context) => {
+    const url = publicUrl + encodeURI(pathBelow(endpoint));
+    return [200, openApiOf(endpoint ? `Cutover: ${endpoint}` : 'Cutover', url, await source.listTools(context))];
+  };
+  return [
+    ['openapi.json', route('GET', 0, describe)],
+    [REST_CALLS, route('POST', 1, call)],
+  ];
+}
+
+function route(method: string, segments: number, handler: Handler): Below {
+  async function reply(request: IncomingMessage, response: ServerResponse, admitted: Admitted): Promise<Reply> {
+    const { principal, address, rest } = admitted;
+    if (rest.length !== segments) {
+      throw new CutoverError('not_found', 'Nothing is served at this path.', '`openapi.json` lists the paths.');
+    }
+    if (request.method !== method) {
+      response.setHeader('allow', method);
+      return [405, new CutoverError('invalid_arguments', `This path takes only ${method}.`, `Send a ${method}.`)];
+    }
+    const left = new AbortController();
+    // An answer cannot be fetched later, so a client that hangs up has cancelled.
+    response.once('close', () => response.writableEnded || left.abort());
+    const client = request.headers['user-agent'];
+    return handler(admitted, { principal, address, client, signal: left.signal }, request);
+  }
+
+  return async (request, response, admitted) => {
+    const [status, body] = await reply(request, response, admitted).catch((thrown): Reply => {
+      if (thrown instanceof CutoverError) return [statuses[thrown.code], thrown];
+      throw thrown;
+    });
+    sendJson(response, status, body, { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+  };
+}
+
+async function call({ source, rest }: Admitted, context: CallContext, request: IncomingMessage): Promise<Reply> {
+  const text = await readBody(request, MAX_REQUEST_BYTES);
+  if (text === undefined) throw new CutoverError('too_large', tooLarge(MAX_REQUEST_BYTES).error.message, 'Send less.');
+  if (text !== '' && !isJsonContentType(request.headers['content-type'])) {
+    return [415, new CutoverError('invalid_arguments', 'The request is not JSON.', HINT)];
+  }
+  const decoded = decodeMessage(text.replace(/^\uFEFF/, '') || '{}', MAX_REQUEST_DEPTH);
+  if ('refusal' in decoded) {
+    const { code, message } = decoded.refusal.error;
+    throw new CutoverError(code === ProtocolErrorCode.ParseError ? 'invalid_arguments' : 'too_large', message, HINT);
+  }
+  return replyTo(await source.callTool(toolCallOf({ name: rest[0], arguments: decoded.message }), context));
+}
+
+function replyTo({ result, outcome, code = 'upstream_error', protocolError }: Answer): Reply {
+  if (outcome === 'ok') return [200, result];
+  const text = firstText(result) ?? 'The tool reported an error.';
+  const decoded = decodeMessage(text, MAX_REQUEST_DEPTH);
+  const written = 'message' in decoded && isObject(decoded.message) ? decoded.message : {};
+  if (written.code === code) {
+    const status = protocolError?.code === ProtocolErrorCode.InvalidParams ? 400 : statuses[code];
+    return [status, { ...written, data: code === 'upstream_error' ? protocolError?.data : undefined }];
+  }
+  // The tool ran and said no. Clients repeat a 502 on their own, and this must not be repeated.
+  const status = code === 'upstream_error' ? 422 : statuses[code];
+  return [status, { code, message: text, hint: "`result` has the tool's whole answer.", result }];
+}

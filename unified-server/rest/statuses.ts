@@ -1,0 +1,32 @@
+import type { ErrorCode } from '../../core/errors.ts';
+
+/** The HTTP status of each error code. */
+export const statuses: Readonly<Record<ErrorCode, number>> = {
+  invalid_arguments: 400,
+  instance_required: 400,
+  syntax_error: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_a_read: 403,
+  function_refused: 403,
+  outside_product: 403,
+  denied: 403,
+  unknown_tool: 404,
+  unknown_target: 404,
+  not_found: 404,
+  conflict: 409,
+  not_ready: 409,
+  too_large: 413,
+  sql_error: 422,
+  invalid_file: 422,
+  rate_limited: 429,
+  cancelled: 499,
+  internal: 500,
+  upstream_error: 502,
+  busy: 503,
+  unavailable: 503,
+  log_unavailable: 503,
+  brownout: 503,
+  timeout: 504,
+  loop: 508,
+};
