@@ -45,7 +45,11 @@ beforeAll(async () => {
 describe('sign-in', () => {
   it("lets the SDK's client find the provider from a 401, and gives it its rule's profile", async () => {
     const client = new Client({ name: 'test', version: '1' });
-    const authProvider = new ClientCredentialsProvider(CLIENT);
+    // The SDK leaves out the encoding that OAuth asks for.
+    const authProvider = new ClientCredentialsProvider({
+      ...CLIENT,
+      clientSecret: encodeURIComponent(CLIENT.clientSecret),
+    });
     await client.connect(new StreamableHTTPClientTransport(new URL(cutover.url), { authProvider }));
     onCleanup(() => client.close());
     expect(await toolNames(client)).toEqual(['notes__read']);

@@ -77,7 +77,6 @@ describe('the OpenAPI document', () => {
         nested: { $ref: 'inner' },
         tuple: { type: 'array', items: [{ type }], additionalItems: false },
         intoTuple: { $ref: '#/properties/tuple/items/0' },
-        $id: { type },
         nowhere: { $ref: '#/$defs/missing' },
       },
     });
@@ -97,14 +96,17 @@ describe('the OpenAPI document', () => {
       { nested: { x: 1 } },
       { tuple: [1] },
       { intoTuple: 1 },
-      { $id: 1 },
     ];
     for (const one of given) expect([one, text!(one), number!(one)]).toEqual([one, false, true]);
     expect(number!({ tuple: [1, 2] })).toBe(false);
   });
 
-  it('leaves alone a `$ref` that is data', () => {
-    const inputSchema = { type: 'object' as const, default: { $ref: '#', $id: 'kept' } };
+  it("leaves alone a keyword that is data, or a property's name", () => {
+    const inputSchema = {
+      type: 'object' as const,
+      default: { $ref: '#', $id: 'kept' },
+      properties: { $id: {}, $ref: {} },
+    };
     const document: any = openApiOf('Test', '/', [{ name: 'tool', inputSchema }]);
     expect(document.components.schemas['tool.input']).toEqual(inputSchema);
   });
