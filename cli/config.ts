@@ -9,6 +9,7 @@ import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
 import { natsSchema } from '../streams/nats-config.ts';
 import { checkRules } from '../unified-server/access/rules.ts';
 import { proxyFields } from '../unified-server/access/sign-in-config.ts';
+import { filesSchema } from '../unified-server/files/config.ts';
 import { gatewayFields } from '../unified-server/gateway/config.ts';
 import { checkGateway } from '../unified-server/gateway/consistency.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
@@ -42,6 +43,7 @@ export const configSchema = z
     limits: limitsSchema.default({}).describe('For every product that does not set its own.'),
     products: byName(productSchema).prefault({}).describe('What callers choose with the `product` argument.'),
     legacy: byName(legacyEntrySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
+    files: filesSchema.prefault({}).describe('Quotas of the file relay.'),
     ...gatewayFields,
   })
   .transform((config, context) => {

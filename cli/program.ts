@@ -6,6 +6,7 @@ import { Shutdown } from '../core/shutdown.ts';
 import type { Finish, Handler } from './action.ts';
 import type { Invocation, Terminal } from './invocation.ts';
 import { formatOf, prepareOutput, writeReport } from './report-output.ts';
+import { addConnectCommand } from './usage/connect.ts';
 import { addDecommissionCommands } from './usage/decommission.ts';
 import { addIsolationCommand } from './usage/isolation.ts';
 import { addMigrationCommands } from './usage/migration.ts';
@@ -40,6 +41,7 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
         status = await execute(load, invocation);
       });
   addServerCommands(program, finish);
+  addConnectCommand(program, finish);
   addSavedCommands(program, finish);
   addMigrationCommands(program, finish);
   addIsolationCommand(program, finish);

@@ -5,6 +5,8 @@ import { shimEndpoint } from '../parity/usage.ts';
 import type { State } from '../streams/state.ts';
 import type { SignIn } from '../unified-server/access/jwt.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
+import { GatewayFiles } from '../unified-server/files/gateway-files.ts';
+import { fileRoutes } from '../unified-server/files/routes.ts';
 import type { GatewayConfig } from '../unified-server/gateway/config.ts';
 import { Gateway } from '../unified-server/gateway/gateway.ts';
 import { Switches } from '../unified-server/gateway/switches.ts';
@@ -37,8 +39,10 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
     (name) => [shimEndpoint(name), openShim(runtime, name, builtIn)] as const,
   );
   const id = await deploymentId(state);
+  const { baseDir, dataDir } = config;
+  const files = shutdown.own(new GatewayFiles({ quotas: config.files, baseDir, dataDir, clock: Date.now, logger }));
   const gateway = shutdown.own(
-    new Gateway({ id, baseDir: config.baseDir, builtIn, switches: new Switches(state, log), logger }),
+    new Gateway({ id, baseDir, builtIn, files, switches: new Switches(state, log), logger }),
   );
   const recorder = shutdown.own(new Recorder(log, runtime.secrets));
   const endpoints = new Map<string, ToolSource>(
@@ -63,7 +67,7 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
   const oldToken = oldTokens(config.legacy);
   const authenticate: Service['authenticate'] = (token, endpoint) =>
     oldToken(token, endpoint) ?? runtime.tokens.authenticate(token);
-  const below = new Map(restRoutes(config.publicUrl));
+  const below = new Map(restRoutes(config.publicUrl)).set('files', fileRoutes(files.store, log));
   return { below, recorder, endpoints, gateway, reconfigure, authenticate, signIn: () => signIn };
 }
 

@@ -14,6 +14,8 @@ export const errorCodes = {
   outside_product: ['refused', "The call reaches something outside the product's schemas."],
   denied: ['refused', 'The call reaches a table or column that the configuration denies.'],
   too_large: ['refused', 'The request or the answer is past a stated limit of size or depth.'],
+  over_quota: ['refused', 'The caller holds as many files, or as many bytes in files, as it may.'],
+  path_refused: ['refused', 'A local path is outside the folders that `connect` was allowed.'],
   busy: ['refused', 'Too many calls are waiting.'],
   rate_limited: ['refused', "The token has reached a namespace's rate limit."],
   loop: ['refused', 'The call would come back to a gateway that it has already passed.'],

@@ -131,6 +131,21 @@ const switched = z.object({
 
 const token = z.object({ type: z.literal('token'), action: z.enum(['create', 'revoke']), name: z.string() });
 
+const file = z
+  .object({
+    type: z.literal('file'),
+    action: z.enum(['upload', 'download', 'delete']),
+    caller: z.string(),
+    address: request.address,
+    endpoint: request.endpoint,
+    uri: z.string().optional().describe("As it stands in a call's arguments."),
+    size: z.int().optional(),
+    sha256: z.string().optional().describe('In base64url.'),
+    outcome: call.shape.outcome,
+    code: call.shape.code,
+  })
+  .describe('A transfer of the file relay. A download is recorded before it starts, and again if it breaks off.');
+
 const side = z.object({ ms: z.number(), failed: z.boolean(), code: z.string().optional() });
 
 const verdict = z.object({
@@ -194,6 +209,7 @@ const body = z.discriminatedUnion('type', [
   mode,
   token,
   switched,
+  file,
   verdict,
   uncompared,
   isolation,

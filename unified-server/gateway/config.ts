@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration } from '../../core/clock.ts';
 import { byName } from '../../core/names.ts';
 import { signInSchema } from '../access/sign-in-config.ts';
+import { serverFileFields } from '../files/config.ts';
 import { addressFields, checkAddress } from '../mcp/address.ts';
 import { checkCredentials, credentialFields } from './credentials.ts';
 
@@ -23,6 +24,7 @@ export const serverSchema = z
   .strictObject({
     ...addressFields,
     ...credentialFields,
+    ...serverFileFields,
     enabled,
     prefix: z
       .string()

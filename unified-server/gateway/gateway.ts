@@ -3,6 +3,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { canonicalJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
+import type { GatewayFiles } from '../files/gateway-files.ts';
 import type { Notice, ToolSource } from '../mcp/tool-source.ts';
 import { BuiltIn } from './built-in.ts';
 import {
@@ -33,6 +34,7 @@ export interface GatewayOptions {
   baseDir: string;
   builtIn: ToolSource;
   switches: Switches;
+  files: GatewayFiles;
   logger: Logger;
 }
 
@@ -66,7 +68,7 @@ export class Gateway {
 
   /** Changes nothing if it throws. A server whose entry is the same keeps its connection, and a namespace its rate limits. */
   async configure(config: GatewayConfig): Promise<void> {
-    const { baseDir, logger } = this.#options;
+    const { baseDir, files, logger } = this.#options;
     const middleware = new Map(this.#middleware);
     for (const [name, namespace] of config.namespaces) {
       const written = canonicalJson(namespace.middleware);
@@ -86,7 +88,7 @@ export class Gateway {
       [...config.servers].map(([name, entry]) => {
         const known = earlier.get(name);
         const isSame = known && canonicalJson(known.config) === canonicalJson(entry);
-        return [name, isSame ? known : new Server(name, entry, { baseDir, logger, ...events })];
+        return [name, isSame ? known : new Server(name, entry, { baseDir, files, logger, ...events })];
       }),
     );
     for (const [name, server] of earlier) {
@@ -136,14 +138,16 @@ export class Gateway {
 
     const profile = this.#profileOf(principal);
     const paths = this.#pathsOf(endpoint, profile, off);
-    const providerOf = (server: string): Provider =>
-      this.#builtIn.get(server) ?? (this.#servers.get(server) as Server).linkFor(principal);
     const view = new View(
       { paths, profile, off, hop: this.#hop(endpoint) },
-      new Map(paths.map(({ server }) => [server, providerOf(server)])),
+      new Map(paths.map(({ server }) => [server, this.providerOf(server, principal)])),
     );
     this.#views.set(key, view);
     return view;
+  }
+
+  providerOf(server: string, principal: Principal): Provider {
+    return this.#builtIn.get(server) ?? (this.#servers.get(server) as Server).linkFor(principal);
   }
 
   async close(): Promise<void> {

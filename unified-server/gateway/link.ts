@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CutoverError, toCutoverError } from '../../core/errors.ts';
 import { canonicalJson } from '../../core/json.ts';
+import type { Front } from '../files/gateway-files.ts';
 import { type Answer, type CallContext, failure, type Notice, type ToolSource } from '../mcp/tool-source.ts';
 import type { Upstream } from '../mcp/upstream.ts';
 import { LISTINGS, NOTHING, type Offer } from './offer.ts';
@@ -47,7 +48,7 @@ export class Link implements Provider {
   usedAt = performance.now();
   readonly #name: string;
   readonly #upstream: Upstream;
-  readonly #source: ToolSource;
+  readonly #source: Front;
   readonly #maxCalls: number;
   readonly #events: LinkEvents;
   readonly #closing = new AbortController();
@@ -58,7 +59,7 @@ export class Link implements Provider {
   #outdated = false;
 
   /** `source` is the upstream, or something in front of it. */
-  constructor(name: string, upstream: Upstream, source: ToolSource, maxCalls: number, events: LinkEvents) {
+  constructor(name: string, upstream: Upstream, source: Front, maxCalls: number, events: LinkEvents) {
     this.#name = name;
     this.#upstream = upstream;
     this.#source = source;
@@ -139,7 +140,11 @@ export class Link implements Provider {
     this.#outdated = false;
     const context = { via, signal: AbortSignal.any([this.#closing.signal, AbortSignal.timeout(LIST_TIMEOUT_MS)]) };
     const parts = Object.entries(LISTINGS) as [keyof Offer, string][];
-    const lists = await Promise.allSettled(parts.map(([key, method]) => this.#upstream.listAll(method, key, context)));
+    const lists = await Promise.allSettled(
+      parts.map(([key, method]) =>
+        key === 'tools' ? this.#source.listTools(context) : this.#upstream.listAll(method, key, context),
+      ),
+    );
     if (this.#closing.signal.aborted) return;
 
     // What cannot be listed now stays as it was, so that a server that restarts does not lose its names.

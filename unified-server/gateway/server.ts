@@ -3,6 +3,7 @@ import type { Logger } from '../../core/logger.ts';
 import type { Secrets } from '../../core/secrets.ts';
 import { drained } from '../../core/shutdown.ts';
 import type { Principal } from '../access/principal.ts';
+import type { GatewayFiles } from '../files/gateway-files.ts';
 import { addressOf } from '../mcp/address.ts';
 import { failure, type Notice } from '../mcp/tool-source.ts';
 import { Upstream } from '../mcp/upstream.ts';
@@ -31,6 +32,7 @@ const HIDDEN: Provider = {
 
 export interface ServerOptions {
   baseDir: string;
+  files: GatewayFiles;
   logger: Logger;
   /** A list has changed. */
   changed(): void;
@@ -92,7 +94,7 @@ export class Server {
 
   #open(config: ServerConfig): Link {
     const { name } = this;
-    const { baseDir, logger, changed, noticed } = this.#options;
+    const { baseDir, files, logger, changed, noticed } = this.#options;
     if (this.#links.size >= MAX_CALLERS) {
       throw new CutoverError('busy', `${name} already has connections for ${MAX_CALLERS} callers.`, 'Try again later.');
     }
@@ -102,7 +104,7 @@ export class Server {
       fetch: this.#accessToken?.fetch,
     };
     const upstream = new Upstream(`the server ${name}`, address);
-    const link: Link = new Link(name, upstream, upstream, config.maxCalls, {
+    const link: Link = new Link(name, upstream, files.inFrontOf(upstream, address, config), config.maxCalls, {
       changed,
       failed: ({ message, hint }) => logger.warn({ server: name, hint }, message),
       noticed: (notice) => noticed(link, notice),
