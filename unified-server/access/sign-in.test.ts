@@ -48,6 +48,7 @@ describe('sign-in', () => {
     // The SDK leaves out the encoding that OAuth asks for.
     const authProvider = new ClientCredentialsProvider({
       ...CLIENT,
+      expectedIssuer: provider.issuer,
       clientSecret: encodeURIComponent(CLIENT.clientSecret),
     });
     await client.connect(new StreamableHTTPClientTransport(new URL(cutover.url), { authProvider }));

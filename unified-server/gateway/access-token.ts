@@ -33,13 +33,13 @@ export class AccessToken {
     this.#clock = clock;
   }
 
-  /** `fetch`, with the token. It follows no redirect: the transport does, within the server's origin. */
+  /** `fetch`, with the token. It follows no redirect, and refuses any other origin than the server's. */
   readonly fetch = async (url: string | URL, init: RequestInit = {}): Promise<Response> => {
     if (new URL(url).origin !== this.#origin) throw new Error(`Its token is only for ${this.#origin}`);
     const send = (token: string): Promise<Response> => {
       const headers = new Headers(init.headers);
       headers.set('authorization', `Bearer ${token}`);
-      return fetch(url, { ...init, headers, redirect: 'manual' });
+      return fetch(url, { ...init, headers, redirect: init.redirect === 'error' ? 'error' : 'manual' });
     };
     const token = await this.#current();
     const response = await send(token);

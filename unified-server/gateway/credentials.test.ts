@@ -105,6 +105,17 @@ describe('OAuth client credentials', () => {
   });
 });
 
+it('follows a redirect within the origin, with its credentials', async () => {
+  const inner = await gateway({ servers: { notes: scripted() } });
+  const front = await serveOnLoopback((request, response) =>
+    request.url === '/old'
+      ? response.writeHead(307, { location: '/mcp/work' }).end()
+      : passOn(request, response, inner.server.url),
+  );
+  const { connect } = await gateway({ servers: { lab: { ...(await inner.entry()), url: `${front}/old` } } });
+  expect(await toolNames(await connect())).toEqual(['lab__notes__echo']);
+});
+
 describe('credentials per caller', () => {
   const notes = (callers: object) => ({ servers: { notes: scripted({}, { env: { SHARED: 'yes' }, callers }) } });
 

@@ -98,11 +98,7 @@ export class Server {
     if (this.#links.size >= MAX_CALLERS) {
       throw new CutoverError('busy', `${name} already has connections for ${MAX_CALLERS} callers.`, 'Try again later.');
     }
-    const address = {
-      ...addressOf(config, baseDir),
-      transport: config.transport === 'sse' ? ('sse' as const) : undefined,
-      fetch: this.#accessToken?.fetch,
-    };
+    const address = addressOf(config, baseDir, this.#accessToken?.fetch);
     const upstream = new Upstream(`the server ${name}`, address);
     const link: Link = new Link(name, upstream, files.inFrontOf(upstream, address, config), config.maxCalls, {
       changed,

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Secrets } from '../../core/secrets.ts';
+import { type Fetch, withinOrigin } from '../access/redirects.ts';
 import type { Address } from './upstream.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -31,8 +32,13 @@ export function checkAddress(fields: AddressFields, context: z.RefinementCtx): v
   }
 }
 
-export function addressOf({ command, args, env, cwd, url, headers }: AddressFields, baseDir: string): Address {
-  if (url !== undefined) return { url, headers };
+export function addressOf(
+  fields: AddressFields & { transport?: 'http' | 'sse' },
+  baseDir: string,
+  send: Fetch = fetch,
+): Address {
+  const { command, args, env, cwd, url, headers, transport } = fields;
+  if (url !== undefined) return { url, headers, transport, fetch: withinOrigin(send) };
   return { command: command as string, args, env, cwd: resolve(baseDir, cwd ?? '.') };
 }
 
