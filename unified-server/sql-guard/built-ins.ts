@@ -3,10 +3,10 @@ const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/
 /** `i`mmutable, `s`table or `v`olatile, as in `pg_proc`. */
 export type Volatility = 'i' | 's' | 'v';
 
-/** Volatile only because they answer differently each time. */
+/** Volatile only because they answer differently each time, as one form of `timezone` does in Postgres 14. */
 const HARMLESS_VOLATILE = words(`
   random random_normal array_sample array_shuffle gen_random_uuid uuidv4 uuidv7 clock_timestamp timeofday current_query
-  bernoulli system pg_sleep pg_sleep_for pg_sleep_until
+  timezone bernoulli system pg_sleep pg_sleep_for pg_sleep_until
   pg_database_size pg_tablespace_size pg_relation_size pg_table_size pg_indexes_size pg_total_relation_size
   pg_partition_tree pg_partition_ancestors pg_collation_actual_version pg_jit_available
   pg_is_in_recovery pg_is_wal_replay_paused pg_current_wal_lsn pg_current_wal_insert_lsn pg_current_wal_flush_lsn
