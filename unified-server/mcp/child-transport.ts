@@ -1,12 +1,13 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import { type JSONRPCMessage, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/server';
 import { LineTransport } from './line-transport.ts';
+import { MAX_ANSWER_DEPTH, type Message, unusableAnswer, type Wire, type WireEvents } from './wire.ts';
 
-const MAX_ANSWER_BYTES = 256 * 1024 * 1024;
-const MAX_ANSWER_DEPTH = 1000;
+/** A server built on the SDK ends its session when its buffer overflows, which would fail everyone's calls. */
+const MAX_SENT_BYTES = STDIO_DEFAULT_MAX_BUFFER_SIZE - 64 * 1024;
 const GRACE_MS = 1000;
 const KEPT_STDERR = 1000;
 
@@ -30,28 +31,29 @@ function watchOver(group: number): ChildProcess {
 }
 
 /** Runs an MCP server as a child, in its own process group so that what a launcher such as `npx` starts ends with it. */
-export class ChildTransport implements Transport {
-  onmessage?: Transport['onmessage'];
-  onclose?: () => void;
-  onerror?: (error: Error) => void;
+export class ChildTransport implements Wire {
   /** The end of what the child wrote to stderr, which usually says why it died. */
   lastWords = '';
   readonly #command: Command;
+  readonly #maxBytes: number;
   #child: ChildProcessWithoutNullStreams | undefined;
   #lines: LineTransport | undefined;
   #ended: Promise<unknown> = Promise.resolve();
 
-  constructor(command: Command) {
+  constructor(command: Command, maxBytes: number) {
+    this.#maxBytes = maxBytes;
     this.#command = command;
   }
 
-  async start(): Promise<void> {
+  async start(events: WireEvents): Promise<void> {
     const { command, args = [], env, cwd } = this.#command;
     // The child gets PATH, HOME and the like, but none of our secrets.
     const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
     await once(child, 'spawn');
     this.#child = child;
-    this.#ended = new Promise((resolve) => child.on('close', resolve)).then(() => this.onclose?.());
+    this.#ended = new Promise((resolve) => child.on('close', resolve)).then(() =>
+      events.lost(new Error('Connection closed')),
+    );
     const watchdog = watchOver(child.pid as number);
     child.on('exit', () => {
       this.#signal('SIGKILL');
@@ -61,11 +63,12 @@ export class ChildTransport implements Transport {
       this.lastWords = (this.lastWords + text).slice(-KEPT_STDERR);
     });
     this.#lines = new LineTransport(child.stdout, child.stdin, {
-      maxBytes: MAX_ANSWER_BYTES,
+      maxBytes: this.#maxBytes,
+      maxSentBytes: MAX_SENT_BYTES,
       maxDepth: MAX_ANSWER_DEPTH,
-      onInvalid: ({ error }) => this.onerror?.(new Error(error.message)),
+      onInvalid: ({ id, error }, pastLimit) => pastLimit && events.refused(id, unusableAnswer(error.message)),
     });
-    this.#lines.onmessage = (message) => this.onmessage?.(message);
+    this.#lines.onmessage = (message) => events.received(message as Message);
     this.#lines.onclose = () => {
       child.stdout.resume();
       void this.close();
@@ -73,8 +76,8 @@ export class ChildTransport implements Transport {
     await this.#lines.start();
   }
 
-  async send(message: JSONRPCMessage): Promise<void> {
-    await this.#lines?.send(message);
+  async send(message: Message): Promise<void> {
+    await this.#lines?.send(message as JSONRPCMessage);
   }
 
   async close(): Promise<void> {

@@ -6,9 +6,11 @@ import type {
   RequestId,
   ServerContext,
   Transport,
+  TransportSendOptions,
 } from '@modelcontextprotocol/server';
+import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { errorResponse } from './message.ts';
-import type { Caller } from './tool-source.ts';
+import type { Visitor } from './way-back.ts';
 
 /** JSON-RPC has no code for a cancelled request. This one is the Language Server Protocol's. */
 const CANCELLED = -32800;
@@ -18,15 +20,17 @@ interface Exchange {
   clientId: RequestId;
   session: string | undefined;
   respond(response: JSONRPCResponse): void;
+  /** Sends what comes before the answer. */
+  push(message: JSONRPCMessage): void;
 }
 
 /** The SDK hands `authInfo` from a transport to a handler unread, so the caller travels in it. */
-export function carrying(caller: Caller): AuthInfo {
+export function carrying(caller: Visitor): AuthInfo {
   return { token: '', clientId: caller.principal.name, scopes: [], extra: { caller } };
 }
 
-export function carriedCaller(request: ServerContext): Caller {
-  return request.http?.authInfo?.extra?.caller as Caller;
+export function carriedCaller(request: ServerContext): Visitor {
+  return request.http?.authInfo?.extra?.caller as Visitor;
 }
 
 /**
@@ -37,14 +41,33 @@ export class Exchanges implements Transport {
   onmessage?: Transport['onmessage'];
   onclose?: () => void;
   readonly #open = new Map<RequestId, Exchange>();
+  /** The session that each of the server's own requests went to. */
+  readonly #asked = new Map<unknown, string | undefined>();
   #lastId = 0;
 
   /** Hands a request to the server. `respond` is called once. The function returned cancels the request. */
-  ask(request: JSONRPCRequest, caller: Caller, session: string | undefined, respond: Exchange['respond']): () => void {
+  ask(request: JSONRPCRequest, caller: Visitor, respond: Exchange['respond'], push: Exchange['push']): () => void {
     const id = ++this.#lastId;
-    this.#open.set(id, { clientId: request.id, session, respond });
+    this.#open.set(id, { clientId: request.id, session: caller.session, respond, push });
     this.onmessage?.({ ...request, id }, { authInfo: carrying(caller) });
     return () => this.#cancel(id);
+  }
+
+  /** Takes what is not a request: a cancellation, or an answer, which only the session that was asked may give. */
+  take(message: JSONRPCMessage, session: string): void {
+    if ('method' in message) {
+      if (message.method === 'notifications/cancelled') this.cancelIn(session, message.params?.requestId ?? null);
+    } else if (this.#asked.get(message.id) === session) {
+      this.#asked.delete(message.id);
+      this.onmessage?.(message);
+    }
+  }
+
+  /** Fails the server's open requests, whose answers can no longer arrive. */
+  stopAsking(): void {
+    for (const id of this.#asked.keys())
+      this.onmessage?.(errorResponse(ProtocolErrorCode.InternalError, 'The gateway is stopping.', id as RequestId));
+    this.#asked.clear();
   }
 
   /** Cancels a session's request, or all of them. */
@@ -56,9 +79,13 @@ export class Exchanges implements Transport {
 
   async start(): Promise<void> {}
 
-  async send(message: JSONRPCMessage): Promise<void> {
-    if ('method' in message || message.id === undefined) return;
-    this.#finish(message.id, message);
+  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    if (!('method' in message)) return message.id === undefined ? undefined : this.#finish(message.id, message);
+    if (message.method === 'notifications/cancelled') this.#asked.delete(message.params?.requestId);
+    const exchange = this.#open.get(options?.relatedRequestId ?? '');
+    if (!exchange) throw new Error('The request has ended.');
+    if ('id' in message) this.#asked.set(message.id, exchange.session);
+    exchange.push(message);
   }
 
   async close(): Promise<void> {

@@ -24,6 +24,8 @@ import type { ToolSource } from './tool-source.ts';
 
 const DRAIN_MS = 10_000;
 const SERVER_ERROR = -32000;
+/** The segment below an endpoint at which clients of legacy SSE look for it. */
+const LEGACY_SSE = 'sse';
 
 /** The segment below an endpoint at which REST calls its tools. */
 export const REST_CALLS = 'tools';
@@ -103,7 +105,7 @@ function routeOf(url: string, below: HttpOptions['below']): Route {
   const [, base = '', first = '', rest = ''] =
     /^(\/mcp\/[^/?]+|\/legacy\/[^/?]+\/mcp)\/([^/?]+)([^?]*)/.exec(url) ?? [];
   const serve = below?.get(first);
-  if (!serve) return { rest: [] };
+  if (!serve && !(first === LEGACY_SSE && rest === '')) return { rest: [] };
   const [, ...segments] = rest.split('/').map((segment) => unescapeUrl(segment));
   return {
     endpoint: base === pathBelow(ROOT_ENDPOINT) ? ROOT_ENDPOINT : endpointAt(base),
@@ -202,7 +204,10 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
       return serve(request, response, { endpoint, source, principal, address: request.socket.remoteAddress, rest });
     const transport = transports.get(source) ?? new StreamableHttp(source);
     transports.set(source, transport);
-    await transport.handle(request, response, principal);
+    await transport.handle(request, response, principal, async () => {
+      const now = own ? options.authenticate(token as string, endpoint) : await signedIn(request, endpoint, token);
+      return !(now instanceof CutoverError) && now?.endpoints.includes(endpoint) === true;
+    });
   }
 
   let unanswered = 0;
@@ -227,6 +232,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     url,
     async close() {
       server.close();
+      for (const transport of transports.values()) transport.hangUp();
       await drained(() => unanswered === 0, DRAIN_MS);
       await Promise.all([...transports.values()].map((transport) => transport.close()));
       server.closeAllConnections();

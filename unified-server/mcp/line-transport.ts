@@ -7,16 +7,20 @@ import {
   parseJSONRPCMessage,
   type Transport,
 } from '@modelcontextprotocol/server';
+import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
-import { decodeMessage, errorResponse, idOf, tooLarge } from './message.ts';
+import { decodeMessage, errorResponse, idAtEdges, idOf, tooLarge } from './message.ts';
 
 const NEWLINE = 0x0a;
+const EDGE_BYTES = 256;
 
 export interface LineOptions {
   maxBytes: number;
   maxDepth: number;
-  /** Called for a line that is not a message, with the error that a server would answer. */
-  onInvalid(refusal: JSONRPCErrorResponse): void;
+  /** What the other side can take. A larger message is not sent. */
+  maxSentBytes?: number;
+  /** Called for a line that is not a message or is past a limit, with the error that a server would answer. */
+  onInvalid(refusal: JSONRPCErrorResponse, pastLimit: boolean): void;
 }
 
 /** MCP's stdio framing. Unlike the SDK's, it keeps big numbers exact, and one bad line does not end the session. */
@@ -31,6 +35,8 @@ export class LineTransport implements Transport {
   readonly #options: LineOptions;
   #pieces: Buffer[] = [];
   #length = 0;
+  /** The end of a line that is too long to keep. */
+  #tail = Buffer.alloc(0);
   #closed = false;
 
   constructor(input: Readable, output: Writable, options: LineOptions) {
@@ -47,7 +53,13 @@ export class LineTransport implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (!('method' in message)) this.unanswered.delete(message.id);
-    this.#output.write(`${stringifyJson(message)}\n`);
+    const line = `${stringifyJson(message)}\n`;
+    const { maxSentBytes = Number.POSITIVE_INFINITY } = this.#options;
+    if (line.length * 3 > maxSentBytes && Buffer.byteLength(line) > maxSentBytes) {
+      const reason = `The request is larger than the ${maxSentBytes} bytes that a stdio server takes.`;
+      throw new CutoverError('invalid_arguments', reason, 'Send less, or pass it as a file.');
+    }
+    this.#output.write(line);
   }
 
   async close(): Promise<void> {
@@ -68,18 +80,26 @@ export class LineTransport implements Transport {
   };
 
   #collect(piece: Buffer): void {
+    const { maxBytes } = this.#options;
+    if (this.#length <= maxBytes) this.#pieces.push(piece);
     this.#length += piece.length;
-    if (this.#length <= this.#options.maxBytes) this.#pieces.push(piece);
+    if (this.#length > maxBytes) this.#tail = Buffer.concat([this.#tail, piece]).subarray(-EDGE_BYTES);
   }
 
   #endLine(): void {
     const { maxBytes, maxDepth, onInvalid } = this.#options;
-    const line = this.#length > maxBytes ? undefined : Buffer.concat(this.#pieces).toString().trim();
+    const [pieces, length] = [this.#pieces, this.#length];
     this.#pieces = [];
     this.#length = 0;
+    if (length > maxBytes) {
+      const id = idAtEdges(Buffer.concat(pieces, EDGE_BYTES).toString(), this.#tail.toString());
+      onInvalid(tooLarge(maxBytes, id), true);
+      return;
+    }
+    const line = Buffer.concat(pieces).toString().trim();
     if (line === '') return;
-    const decoded = line === undefined ? { refusal: tooLarge(maxBytes) } : decodeMessage(line, maxDepth);
-    if ('refusal' in decoded) onInvalid(decoded.refusal);
+    const decoded = decodeMessage(line, maxDepth);
+    if ('refusal' in decoded) onInvalid(decoded.refusal, decoded.refusal.error.code !== ProtocolErrorCode.ParseError);
     else this.#deliver(decoded.message);
   }
 
@@ -88,7 +108,7 @@ export class LineTransport implements Transport {
       parseJSONRPCMessage(message);
     } catch {
       const reason = 'The line is not a JSON-RPC message.';
-      this.#options.onInvalid(errorResponse(ProtocolErrorCode.InvalidRequest, reason, idOf(message)));
+      this.#options.onInvalid(errorResponse(ProtocolErrorCode.InvalidRequest, reason, idOf(message)), false);
       return;
     }
     const { id, method, params } = message as Partial<JSONRPCRequest>;

@@ -2,6 +2,9 @@ import { type JSONRPCErrorResponse, ProtocolErrorCode, type RequestId } from '@m
 import { messageOf } from '../../core/errors.ts';
 import { nestsDeeperThan, parseJson } from '../../core/json.ts';
 
+/** The revision that replaced `initialize` and sessions with an envelope on each request. */
+export const MODERN_REVISION = '2026-07-28';
+
 export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
 export const MAX_REQUEST_DEPTH = 200;
 
@@ -10,13 +13,24 @@ export function errorResponse(code: number, message: string, id?: RequestId, dat
   return { jsonrpc: '2.0', id: id ?? (null as unknown as RequestId), error: { code, message, data } };
 }
 
-export function tooLarge(limit: number): JSONRPCErrorResponse {
-  return errorResponse(ProtocolErrorCode.InvalidRequest, `The message is larger than the limit of ${limit} bytes.`);
+export function tooLarge(limit: number, id?: RequestId): JSONRPCErrorResponse {
+  return errorResponse(ProtocolErrorCode.InvalidRequest, `The message is larger than the limit of ${limit} bytes.`, id);
 }
 
 export function idOf(message: unknown): RequestId | undefined {
   const id = (message as { id?: unknown } | null)?.id;
   return typeof id === 'string' || typeof id === 'number' ? id : undefined;
+}
+
+const ID = String.raw`"id"\s*:\s*(\d{1,15}|"[\w.:-]*")\s*`;
+const SIMPLE_MEMBER = String.raw`"\w+"\s*:\s*"[\w./]*"\s*`;
+const LEADING_ID = new RegExp(String.raw`^\s*\{\s*(?:${SIMPLE_MEMBER},\s*)*${ID},`);
+const TRAILING_ID = new RegExp(String.raw`,\s*${ID}(?:,\s*${SIMPLE_MEMBER})*\}\s*$`);
+
+/** The id of a message too large to parse, from its first and last characters. */
+export function idAtEdges(head: string, tail: string): RequestId | undefined {
+  const written = (LEADING_ID.exec(head) ?? TRAILING_ID.exec(tail))?.[1];
+  return written?.startsWith('"') ? written.slice(1, -1) : written && Number(written);
 }
 
 /** Parses a message without rounding its numbers, or says why it is refused. */

@@ -3,23 +3,24 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   Server,
+  type ServerCapabilities,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { version } from '../../core/build.ts';
 import { isObject } from '../../core/json.ts';
+import { LOG_LEVELS } from './backchannel.ts';
+import { MODERN_REVISION } from './message.ts';
+import type { Sessions } from './session.ts';
 import {
   type Answer,
   type CallContext,
-  type Caller,
   type CallToolResult,
   firstText,
   type ToolSource,
   toolCallOf,
   VIA_KEY,
 } from './tool-source.ts';
-
-/** The revision that replaced `initialize` and sessions with an envelope on each request. */
-export const MODERN_REVISION = '2026-07-28';
+import { type Visitor, WayBack } from './way-back.ts';
 
 const MAX_HOPS = 100;
 const MAX_HOP_LENGTH = 300;
@@ -27,30 +28,49 @@ const OTHER_METHODS = /^(resources|prompts|completion)\//;
 
 /** Speaks MCP for one tool source. It holds nothing about a caller, so that one instance can serve them all. */
 export class ProtocolServer extends Server {
-  constructor(source: ToolSource, callerOf: (request: ServerContext) => Caller) {
-    const capabilities = source.request ? { tools: {}, resources: {}, prompts: {} } : { tools: {} };
-    super({ name: 'cutover', version }, { capabilities });
+  constructor(source: ToolSource, visitorOf: (request: ServerContext) => Visitor, sessions: Sessions) {
+    super({ name: 'cutover', version }, { capabilities: capabilitiesFor(source) });
 
-    const contextOf = (request: ServerContext): CallContext => {
-      const { principal, client, address } = callerOf(request);
+    const contextOf = (request: ServerContext, params?: Record<string, unknown>): CallContext => {
+      const visitor = visitorOf(request);
       const envelope: Record<string, unknown> | undefined = request.mcpReq.envelope;
+      const client = nameIn(envelope?.[CLIENT_INFO_META_KEY]) ?? visitor.client;
+      const modern = this._negotiatedProtocolVersion === MODERN_REVISION;
       return {
-        principal,
-        client: nameIn(envelope?.[CLIENT_INFO_META_KEY]) ?? client,
-        address,
+        principal: visitor.principal,
+        client,
+        address: visitor.address,
         signal: request.mcpReq.signal,
         via: viaIn(request.mcpReq._meta?.[VIA_KEY]),
+        back: params && new WayBack(request, params, modern, visitor, sessions),
       };
     };
 
+    // The SDK's would keep one level for all sessions.
+    this.removeRequestHandler('logging/setLevel');
     this.setRequestHandler('tools/list', async (_, request) => ({ tools: await source.listTools(contextOf(request)) }));
     this.fallbackRequestHandler = async ({ method, params = {} }, request) => {
+      const context = contextOf(request, params);
       // A handler of its own would never see a malformed call, which must be logged too.
-      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), contextOf(request)));
+      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), context));
+      const { session: key } = visitorOf(request);
+      if (source.request && method === 'logging/setLevel') {
+        if (!LOG_LEVELS.includes(params.level as string))
+          throw new ProtocolError(ProtocolErrorCode.InvalidParams, `The level is one of ${LOG_LEVELS.join(', ')}.`);
+        if (key) sessions.open(key).logLevel = params.level as string;
+        return {};
+      }
       if (!source.request || !OTHER_METHODS.test(method)) {
         throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
       }
-      const answer = await source.request({ method, params }, contextOf(request));
+      const uri = String(params.uri);
+      if (method === 'resources/subscribe') {
+        if (!key) throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'A subscription needs a session.');
+        context.held = sessions.open(key).subscribe(uri);
+      }
+      const answer = await source.request({ method, params }, context);
+      if (key && (method === 'resources/unsubscribe' || (context.held && answer.outcome !== 'ok')))
+        sessions.find(key)?.unsubscribe(uri);
       if (answer.outcome === 'ok' || answer.protocolError) return resultOf(answer);
       // Only a tool's result can carry an error.
       throw new ProtocolError(ProtocolErrorCode.InternalError, firstText(answer.result as CallToolResult) ?? 'Failed');
@@ -62,6 +82,13 @@ export class ProtocolServer extends Server {
     this._negotiatedProtocolVersion = MODERN_REVISION;
     return this;
   }
+}
+
+function capabilitiesFor({ request, listen }: ToolSource): ServerCapabilities {
+  const changing = listen ? { listChanged: true } : {};
+  if (!request) return { tools: changing };
+  const resources = listen ? { ...changing, subscribe: true } : {};
+  return { tools: changing, resources, prompts: changing, completions: {}, logging: {} };
 }
 
 export function nameIn(clientInfo: unknown): string | undefined {

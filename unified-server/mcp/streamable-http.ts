@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import {
@@ -12,49 +11,92 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
 import type { Principal } from '../access/principal.ts';
+import { EventStream, type Recheck } from './event-stream.ts';
 import { carriedCaller, carrying, Exchanges } from './exchanges.ts';
 import { headerOf, readBody, sendJson } from './http-messages.ts';
-import { decodeMessage, errorResponse, idOf, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, tooLarge } from './message.ts';
-import { MODERN_REVISION, nameIn, ProtocolServer } from './protocol-server.ts';
-import type { Caller, ToolSource } from './tool-source.ts';
+import { serveListen } from './listen-request.ts';
+import {
+  decodeMessage,
+  errorResponse,
+  idOf,
+  MAX_REQUEST_BYTES,
+  MAX_REQUEST_DEPTH,
+  MODERN_REVISION,
+  tooLarge,
+} from './message.ts';
+import { ProtocolServer } from './protocol-server.ts';
+import { headersAgree } from './request-headers.ts';
+import { capabilitiesOf, clientOf, newSessionId } from './session-id.ts';
+import { StandingStreams } from './standing-streams.ts';
+import type { ToolSource } from './tool-source.ts';
+import type { Visitor } from './way-back.ts';
 
 const MAX_BATCH = 100;
-const MAX_CLIENT_NAME = 200;
+/** The 2026 requests that the long-lived server answers. */
+const PASSED_ON =
+  /^(tools\/(list|call)|prompts\/(list|get)|resources\/(list|read|templates\/list)|completion\/complete)$/;
+const STATUS_OF_ERROR: Record<number, number> = {
+  [ProtocolErrorCode.MissingRequiredClientCapability]: 400,
+  [ProtocolErrorCode.MethodNotFound]: 404,
+};
 const { InvalidRequest } = ProtocolErrorCode;
 
 /** One HTTP request, from a caller whose token is good. */
-interface Visit {
+export interface Visit {
   request: IncomingMessage;
   response: ServerResponse;
-  caller: Caller;
-  /** Includes the token's name, so that nobody can cancel another's requests. */
-  session: string | undefined;
+  caller: Visitor;
+  recheck: Recheck;
+  /** Set once something had to be sent before the answer. */
+  stream?: EventStream;
 }
 
 /**
  * One endpoint over Streamable HTTP, for clients of 2026-07-28 and of the 2025 revisions.
- * A 2025 session is only its id, which carries the client's name: nothing piles up, and a restart drops no session.
+ * A 2025 session is only its id, which carries the client's name and capabilities, so a restart drops no session.
+ * Clients of legacy SSE come in here too.
  */
 export class StreamableHttp {
   readonly #legacy = new Exchanges();
   readonly #modern = new Exchanges();
   readonly #connected: Promise<unknown>;
   readonly #sdk;
+  readonly #source: ToolSource;
+  readonly #streams: StandingStreams;
 
   constructor(source: ToolSource) {
-    const open = (): ProtocolServer => new ProtocolServer(source, carriedCaller);
+    this.#source = source;
+    this.#streams = new StandingStreams(source, this.#legacy);
+    const open = (): ProtocolServer => new ProtocolServer(source, carriedCaller, this.#streams.sessions);
     this.#connected = Promise.all([open().connect(this.#legacy), open().modern().connect(this.#modern)]);
     this.#sdk = createMcpHandler(open, { legacy: 'reject' });
   }
 
-  async handle(request: IncomingMessage, response: ServerResponse, principal: Principal): Promise<void> {
+  async handle(
+    request: IncomingMessage,
+    response: ServerResponse,
+    principal: Principal,
+    recheck: Recheck,
+  ): Promise<void> {
     const sessionId = headerOf(request, 'mcp-session-id');
-    const caller = { principal, client: clientOf(sessionId), address: request.socket.remoteAddress };
-    const visit = { request, response, caller, session: sessionId && `${principal.name}\n${sessionId}` };
+    const caller: Visitor = {
+      principal,
+      client: clientOf(sessionId),
+      address: request.socket.remoteAddress,
+      session: sessionId && `${principal.name}\n${sessionId}`,
+      capabilities: () => capabilitiesOf(takesEvents(request) ? sessionId : undefined),
+    };
+    const visit = { request, response, caller, recheck };
+    const wantsStream = request.method === 'GET' && takesEvents(request);
 
-    if (request.method === 'DELETE' && visit.session) {
-      this.#legacy.cancelIn(visit.session);
+    if (request.method === 'DELETE' && caller.session) {
+      this.#legacy.cancelIn(caller.session);
+      this.#streams.sessions.end(caller.session);
       response.writeHead(200).end();
+    } else if (wantsStream && caller.session && this.#source.listen) {
+      this.#streams.openForSession(visit, caller.session);
+    } else if (wantsStream && !caller.session && headerOf(request, 'mcp-protocol-version') !== MODERN_REVISION) {
+      this.#streams.openLegacy(visit);
     } else if (request.method !== 'POST') {
       sendJson(response, 405, errorResponse(InvalidRequest, 'Send MCP messages with POST.'), { allow: 'POST, DELETE' });
     } else if (!isJsonContentType(request.headers['content-type'])) {
@@ -64,11 +106,18 @@ export class StreamableHttp {
       if (text === undefined) return sendJson(response, 413, tooLarge(MAX_REQUEST_BYTES));
       const decoded = decodeMessage(text, MAX_REQUEST_DEPTH);
       if ('refusal' in decoded) return sendJson(response, 400, decoded.refusal);
-      await this.#post(visit, decoded.message);
+      if (!this.#streams.postLegacy(visit, decoded.message)) await this.#post(visit, decoded.message);
     }
   }
 
+  /** Ends what would never end by itself, so that a shutdown waits only for calls. */
+  hangUp(): void {
+    this.#legacy.stopAsking();
+    this.#streams.hangUp();
+  }
+
   async close(): Promise<void> {
+    this.#streams.sessions.close();
     await Promise.all([this.#legacy.close(), this.#modern.close(), this.#sdk.close()]);
   }
 
@@ -94,48 +143,64 @@ export class StreamableHttp {
       const reason = `Unsupported protocol version. Supported: ${MODERN_REVISION}, ${SUPPORTED_PROTOCOL_VERSIONS.join(', ')}.`;
       return sendJson(response, 400, errorResponse(InvalidRequest, reason, idOf(body)));
     }
-    const plain = method === 'tools/list' || (method === 'tools/call' && name === route.message.params?.name);
-    if (route.messageKind === 'request' && revision === MODERN_REVISION && plain) {
-      return sendJson(response, 200, await this.#ask(this.#modern, visit, route.message));
+    if (route.messageKind === 'request' && revision === MODERN_REVISION && headersAgree(route.message, method, name)) {
+      if (method === 'subscriptions/listen') return this.#listen(visit, route.message);
+      if (PASSED_ON.test(route.message.method)) {
+        const answer = await this.#ask(this.#modern, visit, route.message);
+        return finish(visit, ('error' in answer && STATUS_OF_ERROR[answer.error.code]) || 200, answer);
+      }
     }
-    // Discovery, subscriptions and every header that needs a closer look are rare enough for the SDK's handler.
+    // Discovery and every header that needs a closer look are rare enough for the SDK's handler.
     await toNodeHandler(this.#sdk)(Object.assign(request, { auth: carrying(caller) }), response, body);
   }
 
   async #postLegacy(visit: Visit, body: unknown): Promise<void> {
-    const { response, session } = visit;
+    const { response, caller } = visit;
     const messages = (Array.isArray(body) ? body : [body]) as JSONRPCMessage[];
     if (messages.length > MAX_BATCH) {
       return sendJson(response, 400, errorResponse(InvalidRequest, `A batch holds at most ${MAX_BATCH} messages.`));
     }
     const answers: Promise<JSONRPCResponse>[] = [];
     for (const message of messages) {
-      if (!('method' in message)) continue;
-      if (message.method === 'initialize')
-        response.setHeader('mcp-session-id', newSessionId(message.params?.clientInfo));
-      if ('id' in message) answers.push(this.#ask(this.#legacy, visit, message));
-      else if (message.method === 'notifications/cancelled' && session) {
-        this.#legacy.cancelIn(session, message.params?.requestId ?? null);
-      }
+      if ('method' in message && 'id' in message) {
+        if (message.method === 'initialize') response.setHeader('mcp-session-id', newSessionId(message.params));
+        answers.push(this.#ask(this.#legacy, visit, message));
+      } else if (caller.session) this.#legacy.take(message, caller.session);
     }
     if (answers.length === 0) response.writeHead(202).end();
-    else sendJson(response, 200, await (Array.isArray(body) ? Promise.all(answers) : answers[0]));
+    else finish(visit, 200, await (Array.isArray(body) ? Promise.all(answers) : answers[0]));
   }
 
-  #ask(exchanges: Exchanges, { response, caller, session }: Visit, message: JSONRPCRequest): Promise<JSONRPCResponse> {
+  async #listen(visit: Visit, request: JSONRPCRequest): Promise<void> {
+    const ending = new AbortController();
+    visit.stream = this.#streams.open(visit, () => ending.abort());
+    if (!visit.stream) return;
+    visit.stream.ended.addEventListener('abort', () => ending.abort());
+    const { principal, client, address } = visit.caller;
+    const context = { principal, client, address, signal: ending.signal };
+    finish(visit, 200, await serveListen(this.#source, request, context, (message) => visit.stream?.send(message)));
+  }
+
+  #ask(exchanges: Exchanges, visit: Visit, message: JSONRPCRequest): Promise<JSONRPCResponse> {
+    const { request, response, caller, recheck } = visit;
+    const push = (early: JSONRPCMessage): void => {
+      if (!takesEvents(request)) return;
+      visit.stream ??= new EventStream(response, recheck);
+      visit.stream.send(early);
+    };
     return new Promise((resolve) => {
       // An answer cannot be fetched later, so a client that hangs up has cancelled.
-      response.setMaxListeners(MAX_BATCH + 10).on('close', exchanges.ask(message, caller, session, resolve));
+      response.setMaxListeners(MAX_BATCH + 10).on('close', exchanges.ask(message, caller, resolve, push));
     });
   }
 }
 
-function newSessionId(clientInfo: unknown): string {
-  const name = nameIn(clientInfo)?.slice(0, MAX_CLIENT_NAME) ?? '';
-  return `${randomUUID()}.${Buffer.from(name).toString('base64url')}`;
+function takesEvents(request: IncomingMessage): boolean {
+  return request.headers.accept?.includes('text/event-stream') === true;
 }
 
-function clientOf(sessionId: string | undefined): string | undefined {
-  const name = sessionId?.split('.')[1];
-  return name ? Buffer.from(name, 'base64url').toString() : undefined;
+function finish({ response, stream }: Visit, status: number, answer: unknown): void {
+  if (!stream) sendJson(response, status, answer);
+  else for (const one of [answer].flat()) stream.send(one);
+  stream?.end();
 }

@@ -3,6 +3,7 @@ import { type ErrorCode, type Outcome, toCutoverError } from '../../core/errors.
 import { isObject } from '../../core/json.ts';
 import type { Mode } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
+import type { Backchannel } from './backchannel.ts';
 
 export type { CallToolResult, Tool };
 
@@ -29,6 +30,10 @@ export interface CallContext extends Caller {
   signal: AbortSignal;
   /** The gateways' endpoints that the call has passed, the first first. Set only where a Cutover sent it. */
   via?: readonly string[];
+  /** Unset where the caller can be neither told nor asked anything before its answer. */
+  back?: Backchannel;
+  /** With `resources/subscribe`: the subscription lasts until this is aborted. */
+  held?: AbortSignal;
   /** Awaited before a call changes anything, so that the log has it even if the process dies. */
   announce?(target: TargetName): Promise<void>;
   /** Replaces the product's limits on rows and bytes. Only code in this process can set it. */
@@ -68,6 +73,8 @@ export interface OtherRequest {
 export interface Notice {
   method: string;
   params?: Record<string, unknown>;
+  /** The name of the one token that may hear it. */
+  only?: string;
 }
 
 /** In `_meta`, between one Cutover and the next: `CallContext.via`. */

@@ -1,21 +1,14 @@
-import {
-  Client,
-  ProtocolError,
-  ProtocolErrorCode,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
-  StreamableHTTPClientTransport,
-  type Transport,
-} from '@modelcontextprotocol/client';
-import { z } from 'zod';
-import { version } from '../../core/build.ts';
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
-import { restoreNumbers } from '../../core/json.ts';
-import { ChildTransport, type Command } from './child-transport.ts';
+import { drained } from '../../core/shutdown.ts';
+import type { Principal } from '../access/principal.ts';
+import { type Address, Connection } from './connection.ts';
+import { SessionExpired } from './http-wire.ts';
+import { type Asker, Silence, type UpstreamLimits } from './pending-call.ts';
+import { argumentHeaders } from './request-headers.ts';
+import { Subscriptions } from './subscriptions.ts';
 import {
   type Answer,
-  type CallContext,
   type CallToolResult,
   failure,
   type Notice,
@@ -23,45 +16,45 @@ import {
   type Tool,
   type ToolCall,
   type ToolSource,
-  VIA_KEY,
 } from './tool-source.ts';
 
-/** Where another MCP server is. */
-export type Address = Command | { url: string; headers?: Readonly<Record<string, string>> };
+export type { Address };
 
-const CONNECT_TIMEOUT_MS = 60_000;
-const CALL_TIMEOUT_MS = 10 * 60_000;
+const LIMITS: UpstreamLimits = { silenceMs: 10 * 60_000, inputMs: 10 * 60_000, maxAnswerBytes: 256 * 1024 * 1024 };
 const MAX_PAGES = 1000;
 
-/** Results pass through as they came: the SDK's own schemas drop fields that they do not know. */
-const anyResult = z.looseObject({});
-
 type Result = Record<string, unknown>;
-type Cancellable = Pick<CallContext, 'signal' | 'via'>;
 
 /** Another MCP server, as a tool source. It connects on first use, and again after the connection is lost. */
 export class Upstream implements ToolSource {
   readonly #name: string;
   readonly #address: Address;
-  #listener: ((notice: Notice) => void) | undefined;
-  #connection: { client: Client; ready: Promise<Client> } | undefined;
+  readonly #limits: UpstreamLimits;
+  readonly #listeners = new Set<(notice: Notice) => void>();
+  readonly #subscriptions = new Subscriptions();
+  /** Sessions that the server forgot, whose last calls are still under way. */
+  readonly #expired = new Set<Connection>();
+  /** By the tool's name, as last listed. */
+  #inputSchemas = new Map<unknown, unknown>();
+  #current: { connection: Connection; ready: Promise<Connection> } | undefined;
 
-  constructor(name: string, address: Address) {
+  constructor(name: string, address: Address, limits: Partial<UpstreamLimits> = {}) {
     this.#name = name;
     this.#address = address;
+    this.#limits = { ...LIMITS, ...limits };
   }
 
-  listTools(context?: Cancellable): Promise<Tool[]> {
+  listTools(context?: Asker): Promise<Tool[]> {
     return this.listAll('tools/list', 'tools', context) as Promise<Tool[]>;
   }
 
   /** Every page of a listing, whose items are under `key`. Nothing, where the server does not have that kind. */
-  async listAll(method: string, key: string, context?: Cancellable): Promise<unknown[]> {
-    const items = new Map<string, unknown>();
+  async listAll(method: string, key: string, context?: Asker): Promise<unknown[]> {
+    const items = new Map<string, Result>();
     const cursors = new Set<unknown>();
     let cursor: unknown;
     try {
-      const capabilities: Record<string, unknown> = (await this.#connect()).getServerCapabilities() ?? {};
+      const { capabilities } = await this.#connect();
       if (!capabilities[method.split('/')[0] as string]) return [];
       do {
         cursors.add(cursor);
@@ -74,17 +67,23 @@ export class Upstream implements ToolSource {
       if (!(thrown instanceof ProtocolError && thrown.code === ProtocolErrorCode.MethodNotFound))
         throw this.#explain(thrown, context);
     }
+    if (key === 'tools') this.#inputSchemas = new Map([...items.values()].map((tool) => [tool.name, tool.inputSchema]));
     return [...items.values()];
   }
 
   /** Hears what the server says outside any call. */
   onNotice(listener: (notice: Notice) => void): void {
-    this.#listener = listener;
+    this.#listeners.add(listener);
   }
 
-  async callTool(call: ToolCall, context?: Cancellable): Promise<Answer> {
+  listen(_: Principal, listener: (notice: Notice) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async callTool(call: ToolCall, context?: Asker): Promise<Answer> {
     const answer = await this.request(
-      { method: 'tools/call', params: { name: call.tool, arguments: call.arguments } },
+      { method: 'tools/call', params: { ...context?.back?.params, name: call.tool, arguments: call.arguments } },
       context,
     );
     const result = answer.result as CallToolResult;
@@ -93,9 +92,15 @@ export class Upstream implements ToolSource {
       : { ...answer, result };
   }
 
-  async request({ method, params }: OtherRequest, context?: Cancellable): Promise<Answer<Result>> {
+  async request({ method, params }: OtherRequest, context?: Asker): Promise<Answer<Result>> {
     try {
-      return { result: await this.#send(method, params, context), outcome: 'ok' };
+      // Callers share a subscription, so it ends only when the last of them lets go of `held`.
+      if (method === 'resources/unsubscribe') return { result: {}, outcome: 'ok' };
+      if (method !== 'resources/subscribe' || !context?.held)
+        return { result: await this.#send(method, params, context), outcome: 'ok' };
+      const connection = await this.#connect();
+      await this.#subscriptions.hold(String(params.uri), context.held, connection.subscribe.bind(connection));
+      return { result: {}, outcome: 'ok' };
     } catch (thrown) {
       const answer = failure(this.#explain(thrown, context));
       if (!(thrown instanceof ProtocolError)) return answer;
@@ -105,60 +110,72 @@ export class Upstream implements ToolSource {
 
   /** Ends the connection, and the process if we started it. A later call connects again. */
   async close(): Promise<void> {
-    const connection = this.#connection;
-    this.#connection = undefined;
-    await connection?.client.close();
+    const connections = [this.#current?.connection, ...this.#expired];
+    this.#current = undefined;
+    await Promise.all(connections.map((connection) => connection?.close()));
   }
 
-  async #send(method: string, params: Result, context: Cancellable | undefined, retry = true): Promise<Result> {
-    const client = await this.#connect();
-    const toCutover = context?.via && client.getServerVersion()?.name === 'cutover';
-    const sent = toCutover ? { ...params, _meta: { ...(params._meta as object), [VIA_KEY]: context.via } } : params;
+  async #send(method: string, params: Result, context: Asker | undefined, retry = true): Promise<Result> {
+    const connection = await this.#connect();
+    const headers = connection.modern
+      ? argumentHeaders(this.#inputSchemas.get(params.name), params.arguments)
+      : undefined;
     try {
-      return await client.request({ method, params: sent }, anyResult, {
-        signal: context?.signal,
-        timeout: CALL_TIMEOUT_MS,
-      });
+      return await connection.request(method, params, context, headers);
     } catch (thrown) {
       // A server that forgot our session has not run the call, so this is the one failure that is safe to repeat.
-      // The specification says 404, but the SDK's own examples answer 400.
-      const forgotten = thrown instanceof SdkHttpError && [400, 404].includes(thrown.status);
-      if (!retry || !forgotten || client.transport?.sessionId === undefined) throw thrown;
-      // Not closed, since other calls may still be waiting for the same refusal.
-      if (this.#connection?.client === client) this.#connection = undefined;
-      setTimeout(() => void client.close(), CONNECT_TIMEOUT_MS).unref();
+      if (!retry || !(thrown instanceof SessionExpired)) throw thrown;
+      void this.#retire(connection);
       return this.#send(method, params, context, false);
     }
   }
 
-  #connect(): Promise<Client> {
-    if (this.#connection) return this.#connection.ready;
-    const transport = transportTo(this.#address);
-    const client = new Client({ name: 'cutover', version });
-    const forget = (): void => {
-      if (this.#connection?.client === client) this.#connection = undefined;
+  /** Other calls may still be waiting for the same refusal. */
+  async #retire(connection: Connection): Promise<void> {
+    if (this.#current?.connection !== connection) return;
+    this.#current = undefined;
+    this.#expired.add(connection);
+    await drained(() => connection.isIdle, this.#limits.silenceMs);
+    await connection.close();
+    this.#expired.delete(connection);
+  }
+
+  #connect(): Promise<Connection> {
+    if (this.#current) return this.#current.ready;
+    const noticed = (notice: Notice): void => {
+      for (const listener of this.#listeners) listener(notice);
     };
-    client.onclose = forget;
-    client.fallbackNotificationHandler = async ({ method, params }) => this.#listener?.({ method, params });
-    const ready = client.connect(transport, { timeout: CONNECT_TIMEOUT_MS }).then(
-      () => client,
+    const lost = (): void => {
+      if (this.#current?.connection === connection) this.#current = undefined;
+    };
+    const expired = (): void => {
+      void this.#retire(connection);
+      // A server that restarted may have other tools, and listing them connects again.
+      noticed({ method: 'notifications/tools/list_changed' });
+    };
+    const connection: Connection = new Connection(this.#address, this.#limits, { noticed, lost, expired });
+    const ready = connection.open().then(
+      () => {
+        this.#subscriptions.renew(connection.subscribe.bind(connection));
+        return connection;
+      },
       async (cause) => {
-        forget();
-        await transport.close();
-        throw this.#unavailable(cause, transport instanceof ChildTransport ? transport.lastWords.trim() : '');
+        lost();
+        await connection.close();
+        throw this.#unavailable(cause, connection.lastWords);
       },
     );
-    this.#connection = { client, ready };
+    this.#current = { connection, ready };
     return ready;
   }
 
-  #explain(thrown: unknown, context?: Cancellable): CutoverError {
-    if (context?.signal.aborted) return cancelled();
+  #explain(thrown: unknown, context?: Asker): CutoverError {
+    if (context?.signal?.aborted) return cancelled();
     if (thrown instanceof CutoverError) return thrown;
     if (thrown instanceof ProtocolError) {
       return new CutoverError('upstream_error', thrown.message, `This is the answer of ${this.#name}.`);
     }
-    if (thrown instanceof SdkError && thrown.code === SdkErrorCode.RequestTimeout) {
+    if (thrown instanceof Silence) {
       return new CutoverError('timeout', `${this.#name} did not answer in time.`, 'The call may still have run.');
     }
     return this.#unavailable(thrown);
@@ -170,13 +187,4 @@ export class Upstream implements ToolSource {
     const message = `Cannot reach ${this.#name}: ${reason}${lastWords && `. It said: ${lastWords}`}`;
     return new CutoverError('unavailable', message, 'Check that it runs, and its address and credentials.', { cause });
   }
-}
-
-function transportTo(address: Address): Transport {
-  if ('command' in address) return new ChildTransport(address);
-  return new StreamableHTTPClientTransport(new URL(address.url), {
-    requestInit: { headers: { ...address.headers } },
-    fetch: (url, init) =>
-      fetch(url, typeof init?.body === 'string' ? { ...init, body: restoreNumbers(init.body) } : init),
-  });
 }

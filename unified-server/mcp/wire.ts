@@ -1,0 +1,111 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { CutoverError } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
+import { decodeMessage } from './message.ts';
+
+export const MAX_ANSWER_DEPTH = 1000;
+
+/** Any JSON-RPC message. */
+export interface Message {
+  jsonrpc?: '2.0';
+  id?: string | number;
+  method?: string;
+  params?: Record<string, unknown>;
+  result?: Record<string, unknown>;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+export interface WireEvents {
+  /** `during` is the request on whose own stream the message came. */
+  received(message: Message, during?: Message['id']): void;
+  /** The answer to this request cannot be taken. */
+  refused(id: Message['id'], reason: Error): void;
+  lost(reason: Error): void;
+}
+
+/** Carries messages to another server and back. The SDK's transports round big numbers, and hide a message's stream. */
+export interface Wire {
+  start(events: WireEvents): Promise<void>;
+  send(message: Message, headers?: Record<string, string>): Promise<void>;
+  /** Stops reading a request's own stream. */
+  abandon?(id: Message['id']): void;
+  close(): Promise<void>;
+}
+
+export interface Remote {
+  url: string;
+  headers?: Readonly<Record<string, string>>;
+  /** Makes every request, so that it can add headers which change. */
+  fetch?: (url: string | URL, init?: RequestInit) => Promise<Response>;
+  /** With `sse`, Streamable HTTP is not tried first. */
+  transport?: 'http' | 'sse';
+}
+
+/** A server's refusal of an HTTP request. */
+export class HttpRefusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, body: string) {
+    super(`HTTP ${status} ${body.slice(0, 500)}`.trim());
+    this.status = status;
+  }
+}
+
+export function unusableAnswer(reason: string): CutoverError {
+  return new CutoverError('upstream_error', `The answer was dropped. ${reason}`, 'The call has run. Ask for less.');
+}
+
+export function fetchFrom(
+  remote: Remote,
+  url: string | URL,
+  init: RequestInit & { headers: Record<string, string> },
+): Promise<Response> {
+  const own = Object.entries(remote.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
+  return (remote.fetch ?? fetch)(url, { ...init, headers: { ...Object.fromEntries(own), ...init.headers } });
+}
+
+export function isEventStream(response: Response): boolean {
+  return response.ok && /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
+}
+
+export async function readText(response: Response, maxBytes: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of response.body ?? []) {
+    length += chunk.length;
+    if (length > maxBytes) throw unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+export async function readEvents(
+  response: Response,
+  maxBytes: number,
+  take: (event: EventSourceMessage) => void,
+): Promise<void> {
+  const decoder = new TextDecoder();
+  let length = 0;
+  const parser = createParser({
+    onEvent: (event) => {
+      length = 0;
+      take(event);
+    },
+    onComment: () => {
+      length = 0;
+    },
+  });
+  for await (const chunk of response.body ?? []) {
+    length += chunk.length;
+    if (length > maxBytes) throw unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
+    parser.feed(decoder.decode(chunk, { stream: true }));
+  }
+}
+
+/** Hands on the messages in a body or an event. */
+export function deliver(text: string, events: WireEvents, during?: Message['id']): void {
+  if (text === '') return;
+  const decoded = decodeMessage(text, MAX_ANSWER_DEPTH);
+  if ('refusal' in decoded) events.refused(during ?? decoded.refusal.id, unusableAnswer(decoded.refusal.error.message));
+  else for (const message of [decoded.message].flat()) if (isObject(message)) events.received(message, during);
+}
