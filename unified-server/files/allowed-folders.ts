@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { CutoverError } from '../../core/errors.ts';
 import { type Content, fileName, Meter } from './content.ts';
 import { absent, bytesOf, notRegular, openRegular, writeNew } from './disk.ts';
-import type { Near } from './relay.ts';
+import type { Near } from './shipment.ts';
 
 const MAX_PATH_LENGTH = 4096;
 

@@ -3,7 +3,6 @@ import {
   type Answer,
   type CallContext,
   failure,
-  type Notice,
   type Tool,
   type ToolCall,
   type ToolSource,
@@ -18,10 +17,8 @@ import { NextGateway, type Remote } from './next-gateway.ts';
 /** A remote endpoint as `connect` serves it: all passes as it is, but for arguments that the endpoint marks as files. */
 export function bridge(upstream: Upstream, remote: Remote, folders: AllowedFolders): ToolSource {
   const listed = new ListedMarks(upstream);
-  const listeners = new Set<(notice: Notice) => void>();
   upstream.onNotice((notice) => {
     if (notice.method === 'notifications/tools/list_changed') listed.learn([]);
-    for (const listener of listeners) listener(notice);
   });
 
   async function listTools(context: CallContext): Promise<Tool[]> {
@@ -32,10 +29,10 @@ export function bridge(upstream: Upstream, remote: Remote, folders: AllowedFolde
 
   async function callTool(call: ToolCall, context: CallContext): Promise<Answer> {
     // A client may call what it remembers from an earlier session.
-    if (!listed.knows(call.tool)) await listTools(context);
+    if (!listed.knows(call.tool)) await listTools({ ...context, back: undefined });
     const answer = await listed.call(call, context, {
       near: folders,
-      far: (cleanUp) => new NextGateway(remote, context.signal, cleanUp),
+      far: (signal, cleanUp) => new NextGateway(remote, signal, cleanUp),
     });
     const described = listed.isDynamic && call.tool === 'describe_tool' && describedIn(answer);
     if (!described || marksOf(described).size === 0) return answer;
@@ -46,9 +43,6 @@ export function bridge(upstream: Upstream, remote: Remote, folders: AllowedFolde
     listTools,
     callTool: (call, context) => callTool(call, context).catch(failure),
     request: upstream.request.bind(upstream),
-    listen(_, listener) {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
-    },
+    listen: upstream.listen.bind(upstream),
   };
 }

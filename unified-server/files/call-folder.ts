@@ -4,8 +4,8 @@ import type { Shutdown } from '../../core/shutdown.ts';
 import type { Claim } from './allowance.ts';
 import { type Content, Meter } from './content.ts';
 import { absent, bytesOf, notRegular, openRegular, writeNew } from './disk.ts';
-import type { Far, Slot } from './relay.ts';
 import { Scratch } from './scratch.ts';
+import type { Far, Slot } from './shipment.ts';
 
 /** One call's files, where a tool on this machine can reach them. Each has a folder of its own, so that it keeps its name. */
 export class CallFolder implements Far {

@@ -18,8 +18,9 @@ import { fileName, URI_PREFIX } from './content.ts';
 import { ListedMarks } from './listed-marks.ts';
 import { declaredMarks, type Marks, marked, marksOf, misdeclared } from './marks.ts';
 import { NextGateway, type Remote } from './next-gateway.ts';
-import { type Near, relay } from './relay.ts';
+import { Relay } from './relay.ts';
 import { removeLeftovers } from './scratch.ts';
+import type { Near } from './shipment.ts';
 import { DiskStorage } from './storage.ts';
 import { FileStore } from './store.ts';
 
@@ -88,17 +89,17 @@ export class GatewayFiles {
   #local(upstream: Upstream, declared: ReadonlyMap<string, Marks>, filesDir: string | undefined): Handling {
     const parent = filesDir === undefined ? this.#folder : resolve(this.#options.baseDir, filesDir);
     if (filesDir !== undefined) this.#tidy(parent);
+    const relay = new Relay();
     return {
       publish: (tools) => tools.map((tool) => marked(tool, declared.get(tool.name) ?? new Map())),
       call: (call, context) => {
         const marks = declared.get(call.tool);
         if (!marks) return upstream.callTool(call, context);
-        const { principal, signal } = context;
-        return relay(call, marks, {
+        const { principal } = context;
+        return relay.call(call, marks, context, {
           near: this.#filesOf(principal.name),
-          far: (cleanUp) => new CallFolder(parent, () => this.#copies.claim(principal.name), signal, cleanUp),
-          send: (passed) => upstream.callTool(passed, context),
-          signal,
+          far: (signal, cleanUp) => new CallFolder(parent, () => this.#copies.claim(principal.name), signal, cleanUp),
+          send: (passed, given) => upstream.callTool(passed, given),
         });
       },
     };
@@ -122,7 +123,7 @@ export class GatewayFiles {
       call: (call, context) =>
         listed.call(call, context, {
           near: this.#filesOf(context.principal.name),
-          far: (cleanUp) => new NextGateway(remote, context.signal, cleanUp),
+          far: (signal, cleanUp) => new NextGateway(remote, signal, cleanUp),
         }),
     };
   }

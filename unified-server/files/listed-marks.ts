@@ -8,11 +8,12 @@ import {
   type ToolSource,
 } from '../mcp/tool-source.ts';
 import { type Marks, marksOf } from './marks.ts';
-import { type Hop, relay } from './relay.ts';
+import { type Hop, Relay } from './relay.ts';
 
 /** What a remote endpoint last said of its file arguments, and the relaying of calls by that. */
 export class ListedMarks {
   readonly #remote: Pick<ToolSource, 'callTool'>;
+  readonly #relay = new Relay();
   #tools = new Map<string, Marks>();
 
   constructor(remote: Pick<ToolSource, 'callTool'>) {
@@ -37,16 +38,19 @@ export class ListedMarks {
     const isCarrier = this.isDynamic && call.tool === 'call_tool' && isObject(inner);
     const marks = isCarrier ? await this.#describe(name, context) : this.#tools.get(call.tool);
     if (!marks?.size) return this.#remote.callTool(call, context);
-    const send = (passed: ToolCall): Promise<Answer> =>
+    const send: Hop['send'] = (passed, given) =>
       this.#remote.callTool(
         isCarrier ? { ...call, arguments: { ...call.arguments, arguments: passed.arguments } } : passed,
-        context,
+        given,
       );
-    return relay(isCarrier ? { ...call, arguments: inner } : call, marks, { ...sides, send, signal: context.signal });
+    const carried = isCarrier ? { tool: String(name), arguments: inner } : call;
+    return this.#relay.call(carried, marks, context, { ...sides, send });
   }
 
   async #describe(name: unknown, context: CallContext): Promise<Marks | undefined> {
-    const tool = describedIn(await this.#remote.callTool({ tool: 'describe_tool', arguments: { name } }, context));
+    const tool = describedIn(
+      await this.#remote.callTool({ tool: 'describe_tool', arguments: { name } }, { ...context, back: undefined }),
+    );
     return tool && marksOf(tool);
   }
 }

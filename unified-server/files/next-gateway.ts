@@ -3,7 +3,7 @@ import { CutoverError, type ErrorCode, errorCodes, messageOf } from '../../core/
 import type { Shutdown } from '../../core/shutdown.ts';
 import type { CallToolResult } from '../mcp/tool-source.ts';
 import { type Bytes, type Content, damaged, digestHeader, fileValueSchema, idOf, Meter, measureOf } from './content.ts';
-import { type Far, FILES_KEY, type Slot } from './relay.ts';
+import { type Far, FILES_KEY, type Slot } from './shipment.ts';
 
 const DELETE_TIMEOUT_MS = 5000;
 

@@ -10,8 +10,8 @@ import { z } from 'zod';
 
 const server = new McpServer({ name: 'paths', version: '1' });
 const tool = (name, inputSchema, run) =>
-  server.registerTool(name, { inputSchema }, async (given) => ({
-    content: [{ type: 'text', text: JSON.stringify((await run(given)) ?? {}) }],
+  server.registerTool(name, { inputSchema }, async (given, extra) => ({
+    content: [{ type: 'text', text: JSON.stringify((await run(given, extra)) ?? {}) }],
   }));
 
 async function describe(path) {
@@ -25,6 +25,14 @@ tool('digest_all', { paths: z.array(z.string()) }, ({ paths }) => Promise.all(pa
 tool('copy', { from: z.string(), to: z.string() }, ({ from, to }) =>
   pipeline(createReadStream(from), createWriteStream(to)),
 );
+tool('confirm_copy', { from: z.string(), to: z.string() }, async ({ from, to }, { _meta, sendNotification }) => {
+  await sendNotification({
+    method: 'notifications/progress',
+    params: { progressToken: _meta?.progressToken, progress: 1, message: `Read ${from}` },
+  });
+  await server.server.elicitInput({ message: `Copy ${from}?`, requestedSchema: { type: 'object', properties: {} } });
+  await pipeline(createReadStream(from), createWriteStream(to));
+});
 tool('link', { to: z.string() }, ({ to }) => symlink(import.meta.filename, to));
 tool('idle', { to: z.string(), count: z.number().optional() }, ({ to }) => ({ to }));
 

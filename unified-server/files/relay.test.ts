@@ -1,10 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, realpathSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
 import { onCleanup, tempDir } from '../../testing/cleanup.ts';
 import { BIN, connectClient, startCommand, withCall } from '../../testing/cutover.ts';
 import { gateway, reference, toolNames } from '../../testing/gateway.ts';
@@ -13,6 +19,7 @@ const files = {
   digest: { inputs: ['path'] },
   digest_all: { inputs: ['paths'] },
   copy: { inputs: ['from'], outputs: ['to'] },
+  confirm_copy: { inputs: ['from'], outputs: ['to'] },
   link: { outputs: ['to'] },
   idle: { outputs: ['to'] },
 };
@@ -22,7 +29,7 @@ const filesIn = (dir) => readdirSync(dir, { recursive: true, withFileTypes: true
 const bytes = randomBytes(3_000_000);
 
 async function connect(url, token, ...flags) {
-  const client = new Client({ name: 'laptop', version: '1' });
+  const client = new Client({ name: 'laptop', version: '1' }, { capabilities: { elicitation: {} } });
   const args = [BIN, 'connect', url, ...flags];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, env: { CUTOVER_TOKEN: token } }));
   onCleanup(() => client.close());
@@ -99,6 +106,20 @@ describe('through connect and two gateways', () => {
     expect(result.structuredContent).toEqual({ content: `Successfully wrote to ${path}` });
     expect(readFileSync(path, 'utf8')).toBe('# New');
     expect(readdirSync(exchange)).toEqual([]);
+  });
+
+  test("files outlast a tool's question, which names the caller's path as its progress does", async () => {
+    const heard = [];
+    client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
+      heard.push(params.message);
+      return { action: 'accept', content: {} };
+    });
+    const onprogress = ({ message }) => heard.push(message);
+    const call = { name: 'confirm_copy', arguments: { from: 'note.txt', to: 'confirmed.txt' } };
+    expect(await client.callTool(call, undefined, { onprogress })).not.toHaveProperty('isError');
+    expect(heard).toEqual(['Read note.txt', 'Copy note.txt?']);
+    expect(readFileSync(join(home, 'confirmed.txt'), 'utf8')).toBe('hello');
+    for (const { dir } of [inner, outer]) expect(filesIn(join(dir, '.cutover/files'))).toEqual([]);
   });
 
   test('an output that was not written, or is a link, leaves the local file alone', async () => {
@@ -228,6 +249,22 @@ describe('at a gateway', () => {
       'must be a Cutover',
     );
   });
+});
+
+test('connect bridges to a server that is not a Cutover, without a token', async () => {
+  const web = createServer(async (request, response) => {
+    const server = new McpServer({ name: 'other', version: '1' });
+    server.registerTool('echo', { inputSchema: { path: z.string() } }, ({ path }) => ({
+      content: [{ type: 'text', text: path }],
+    }));
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await server.connect(transport);
+    await transport.handleRequest(request, response);
+  });
+  await once(web.listen(0, '127.0.0.1'), 'listening');
+  onCleanup(() => (web.close(), web.closeAllConnections()));
+  const plain = await connect(`http://127.0.0.1:${web.address().port}/mcp`, '');
+  expect((await plain.call('echo', { path: '/any/path' })).text).toBe('/any/path');
 });
 
 test.each([[['ftp://localhost']], [['http://user:secret@localhost']], [['http://localhost', '--allow', '']]])(

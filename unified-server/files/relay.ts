@@ -1,138 +1,82 @@
-import { CutoverError, cancelled, toCutoverError } from '../../core/errors.ts';
-import { isObject } from '../../core/json.ts';
+import { LRUCache } from 'lru-cache';
+import { digestOf } from '../../core/digest.ts';
+import { cancelled } from '../../core/errors.ts';
 import { Shutdown } from '../../core/shutdown.ts';
-import { type Answer, type CallToolResult, failure, type ToolCall } from '../mcp/tool-source.ts';
-import type { Content, FileValue } from './content.ts';
+import { type Answer, type CallContext, failure, type ToolCall, type ToolSource } from '../mcp/tool-source.ts';
 import { diskError } from './disk.ts';
 import type { Marks } from './marks.ts';
+import { type Far, type Near, Shipment } from './shipment.ts';
 
-/** In a result's `_meta`: the outputs that a gateway holds for the caller. */
-export const FILES_KEY = 'cutover/files';
-const MAX_FILES_A_CALL = 1000;
-
-/** Where a path stands in a call. `index` is 0 unless the argument is a list. */
-export interface Slot {
-  argument: string;
-  index: number;
-}
-
-/** The caller's side of one hop: a gateway's store, or the user's folders. */
-export interface Near {
-  input(given: string): Promise<Content>;
-  output(given: string): Promise<{ name: string; save(content: Content): Promise<FileValue | undefined> }>;
-}
-
-/** The tool's side of one hop, for one call: a private folder, or the next gateway. */
-export interface Far {
-  /** Each gives the value that the argument takes there. */
-  input(content: Content): Promise<string>;
-  output(slot: Slot, name: string): Promise<string>;
-  /** What the tool wrote, and what the result calls it. */
-  written(slot: Slot, result: CallToolResult): Promise<{ content: Content; called: string } | undefined>;
-  /** A text without whatever else would show this side's paths. */
-  hide?(text: string): string;
-}
+const MAX_WAITING = 1000;
+/** As long as an upstream holds a call for a client that it has asked something. */
+const WAIT_MS = 10 * 60_000;
 
 export interface Hop {
   near: Near;
   /** What it leaves with `cleanUp` is undone when the call ends. */
-  far(cleanUp: Shutdown): Far;
-  send(call: ToolCall): Promise<Answer>;
-  signal: AbortSignal;
+  far(signal: AbortSignal, cleanUp: Shutdown): Far;
+  send: ToolSource['callTool'];
 }
 
-/** Takes a call's files one hop on, makes the call, and brings its outputs back. Never rejects. */
-export async function relay(call: ToolCall, marks: Marks, hop: Hop): Promise<Answer> {
-  const cleanUp = new Shutdown();
-  const failed = (thrown: unknown): Answer => failure(hop.signal.aborted ? cancelled() : diskError(thrown));
-  const answer = await carry(call, marks, hop, hop.far(cleanUp)).catch(failed);
-  // The call has run, and its answer matters more than a folder that the next start removes.
-  await cleanUp.close().catch(() => {});
-  return answer;
+interface Trip {
+  shipment?: Shipment;
+  stopping: AbortController;
+  cleanUp: Shutdown;
 }
 
-async function carry(call: ToolCall, marks: Marks, { near, send }: Hop, far: Far): Promise<Answer> {
-  // Every path is checked before any byte moves.
-  const inputs = [];
-  const outputs = [];
-  for (const { given, ...slot } of pathsIn(call, marks)) {
-    if (marks.get(slot.argument) === 'input') inputs.push({ slot, given, content: await near.input(given) });
-    else outputs.push({ slot, given, target: await near.output(given) });
-  }
+/** Takes the files of calls to one server there, makes the calls, and brings their outputs back. */
+export class Relay {
+  /** Calls that answered `input_required`. Their tools still have the paths, so the files stay for the next round. */
+  #waiting: LRUCache<string, Trip> | undefined;
 
-  const passed = { ...call.arguments };
-  const names = new Map<string, string>();
-  const pass = ({ argument, index }: Slot, value: string): void => {
-    const known = passed[argument];
-    passed[argument] = Array.isArray(known) ? known.with(index, value) : value;
-  };
-  for (const { slot, given, content } of inputs) {
-    const value = await far.input(content);
-    pass(slot, value);
-    names.set(value, given);
-  }
-  for (const { slot, target } of outputs) pass(slot, await far.output(slot, target.name));
-
-  const answer = await send({ ...call, arguments: passed });
-  const kept: (Slot & { file: FileValue })[] = [];
-  for (const { slot, given, target } of answer.outcome === 'ok' ? outputs : []) {
+  /** Never rejects. */
+  async call(call: ToolCall, marks: Marks, context: CallContext, { near, far, send }: Hop): Promise<Answer> {
+    const { principal, signal, back } = context;
+    const keyOf = (state: unknown): string => digestOf([principal.name, call.tool, call.arguments, state ?? null]);
+    const { requestState, inputResponses } = back?.retry ?? {};
+    const earlier = (requestState ?? inputResponses) === undefined ? undefined : this.#take(keyOf(requestState));
+    const trip = earlier ?? { stopping: new AbortController(), cleanUp: new Shutdown() };
+    const stop = (): void => trip.stopping.abort();
+    signal.addEventListener('abort', stop);
+    let answer: Answer;
     try {
-      const written = await far.written(slot, answer.result);
-      const file = written && (await target.save(written.content));
-      if (written) names.set(written.called, file?.uri ?? given);
-      if (file) kept.push({ ...slot, file });
+      signal.throwIfAborted();
+      trip.shipment ??= await Shipment.send(call, marks, near, far(trip.stopping.signal, trip.cleanUp));
+      const { shipment } = trip;
+      answer = await send(shipment.call, shipment.translating(context));
+      const { result } = answer;
+      if (result.resultType === 'input_required') {
+        this.#keep(keyOf(result.requestState), trip);
+        return { ...answer, result: { ...result, inputRequests: shipment.translate(result.inputRequests) } };
+      }
+      answer = await shipment.receive(answer);
     } catch (thrown) {
-      const { code, message, hint } = toCutoverError(diskError(thrown));
-      throw new CutoverError(
-        code,
-        `The tool ran, but its output "${slot.argument}" was not delivered. ${message}`,
-        hint,
-      );
+      answer = failure(signal.aborted ? cancelled() : diskError(thrown));
+    } finally {
+      signal.removeEventListener('abort', stop);
     }
+    await end(trip);
+    return answer;
   }
 
-  const longestFirst = [...names].sort(([one], [other]) => other.length - one.length);
-  const translate = (text: string): string => {
-    const named = longestFirst.reduce((so, [theirs, ours]) => so.replaceAll(theirs, () => ours), text);
-    return far.hide?.(named) ?? named;
-  };
-  const { result, protocolError } = mapText({ ...answer, result: withoutFiles(answer.result) }, translate) as Answer;
-  return { ...answer, protocolError, result: withFiles(result, kept) };
-}
-
-function pathsIn(call: ToolCall, marks: Marks): (Slot & { given: string })[] {
-  const paths = [...marks.keys()].flatMap((argument) => {
-    const value = Object.hasOwn(call.arguments, argument) ? call.arguments[argument] : undefined;
-    return [value ?? []].flat().map((given, index) => {
-      if (typeof given === 'string') return { argument, index, given };
-      const hint = 'Pass a string, or a list of strings.';
-      throw new CutoverError('invalid_arguments', `"${argument}" names a file, and this is not a string.`, hint);
+  #keep(key: string, trip: Trip): void {
+    this.#waiting ??= new LRUCache({
+      max: MAX_WAITING,
+      ttl: WAIT_MS,
+      ttlAutopurge: true,
+      dispose: (left, _, reason) => void (reason === 'delete' || end(left)),
     });
-  });
-  if (paths.length <= MAX_FILES_A_CALL) return paths;
-  throw new CutoverError('too_large', `A call may name at most ${MAX_FILES_A_CALL} files.`, 'Make several calls.');
+    this.#waiting.set(key, trip);
+  }
+
+  #take(key: string): Trip | undefined {
+    const trip = this.#waiting?.get(key);
+    this.#waiting?.delete(key);
+    return trip;
+  }
 }
 
-function mapText(value: unknown, change: (text: string) => string): unknown {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((member) => mapText(member, change));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, member]) => [change(key), mapText(member, change)]));
-}
-
-function withoutFiles(result: CallToolResult): CallToolResult {
-  if (!result._meta?.[FILES_KEY]) return result;
-  const { _meta: all, ...rest } = result;
-  const { [FILES_KEY]: _, ...meta } = all;
-  return Object.keys(meta).length > 0 ? { ...rest, _meta: meta } : rest;
-}
-
-/** A model reads no `_meta`, so an output that the content does not mention gets a line there. */
-function withFiles(result: CallToolResult, files: (Slot & { file: FileValue })[]): CallToolResult {
-  if (files.length === 0) return result;
-  const { content = [] } = result;
-  const lines = files
-    .filter(({ file }) => !content.some((block) => block.type === 'text' && block.text.includes(file.uri)))
-    .map(({ argument, file }) => ({ type: 'text' as const, text: `The output "${argument}" is at ${file.uri}` }));
-  return { ...result, content: [...content, ...lines], _meta: { ...result._meta, [FILES_KEY]: files } };
+/** The call's answer matters more than a folder that the next start removes. */
+function end({ cleanUp }: Trip): Promise<void> {
+  return cleanUp.close().catch(() => {});
 }
