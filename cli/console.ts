@@ -3,6 +3,8 @@ import { buildDigest } from '../core/build.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Gate } from '../decommission/gate.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
+import type { Gateway } from '../unified-server/gateway/gateway.ts';
+import { overviewOf } from '../unified-server/gateway/overview.ts';
 import type { Mount } from '../unified-server/mcp/http-server.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { targetDigests } from '../unified-server/postgres/config.ts';
@@ -18,6 +20,7 @@ type GateOf = (shim: string) => Promise<Gate>;
 export function consoleMounts(
   runtime: Runtime,
   endpoints: ReadonlyMap<string, ToolSource>,
+  gateway: Gateway,
   signal: AbortSignal,
 ): Map<string, Mount> {
   const { config, log, state, tokens, secrets, logger } = runtime;
@@ -31,6 +34,8 @@ export function consoleMounts(
       tools: endpoints.get(ROOT_ENDPOINT),
       authenticate: (token) => tokens.authenticate(token),
       gateOf,
+      gateway,
+      overview: (context) => overviewOf(gateway, context),
       log,
       state,
       secrets,

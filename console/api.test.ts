@@ -23,6 +23,7 @@ const requests = {
   approve: ['approve', { shim: 'old', evidence: '0'.repeat(12) }],
   retire: ['retire', { shim: 'old' }],
   mode: ['mode', { shim: 'old', mode: 'legacy' }],
+  switch: ['switch', { kind: 'tool', name: 'query', on: true }],
   call: ['call', query('shop', 'select 1')],
 } as Record<string, [string, object?]>;
 
@@ -71,6 +72,8 @@ test.each(['migration', 'mismatches', 'checklist', 'attest', 'approve', 'retire'
 
 test('no view names a product that is not granted', async () => {
   await everything('call', query('outlet', 'select name from items'));
+  await everything('call', { tool: 'compare_schemas', arguments: { product: 'shop', otherProduct: 'outlet' } });
+  expect((await everything('calls')).text).toContain('otherProduct');
   for (const [ask, other] of [
     [shop, 'outlet'],
     [outlet, 'shop'],
@@ -86,6 +89,12 @@ test('no view names a product that is not granted', async () => {
   expect((await shop('isolation')).json.run).toMatchObject({ pairs: [], stale: false, withOthers: { held: 2 } });
   expect((await everything('calls?checks=on')).text).toContain('isolation-');
   expect((await everything('isolation')).json.run.pairs).toHaveLength(2);
+});
+
+test('an isolation run that the checklist no longer takes is marked', async () => {
+  expect((await shop('isolation')).json.run.expired).toBe(false);
+  const tomorrow = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 25 * 3_600_000);
+  expect((await shop('isolation').finally(() => tomorrow.mockRestore())).json.run.expired).toBe(true);
 });
 
 test('a call without a product is seen by its caller, and by operators of everything', async () => {
@@ -132,6 +141,32 @@ test('a move records its operator, and only a reason forces it', async () => {
     { operator: 'second', canary: { percent: 5, callers: ['a', 'b'] }, forced: { reason: 'Legacy is down' } },
   ]);
   expect((await ask('checklist?shim=old')).json.forced).toEqual({ reason: 'Legacy is down', operator: 'second' });
+});
+
+test('odd input is refused by name, and never fails the server', async () => {
+  const canary = { percent: 1, callers: ['x'.repeat(900_000)] };
+  const odd: [string, (object | string)?][] = [
+    ['calls?before=1e30'],
+    ['calls?after=-1'],
+    ['migration'],
+    ['attest', 'null'],
+    ['attest', '{"shim":'],
+    ['attest', { shim: 'old', item: ['bypass'] }],
+    ['mode', { shim: 'old', mode: 'canary', canary, reason: 'Why not' }],
+    ['mode', '{"shim":"old","mode":"canary","canary":{"percent":1e999,"callers":[]}}'],
+    ['call', { tool: 'query', arguments: [] }],
+    ['switch', { kind: 'tool', name: 'query', on: 'false' }],
+  ];
+  for (const request of odd) expect((await everything(...request)).json.code).toBe('invalid_arguments');
+});
+
+test('a password in a note or a reason stays out of the log', async () => {
+  const { server, operators, events } = await migration();
+  const ask = consoleApi(server.url, operators.first);
+  const said = 'Now postgres://old:a-new-secret@db/shop';
+  await ask('attest', { shim: 'old', item: 'bypass', note: said });
+  await ask('mode', { shim: 'old', mode: 'unified', reason: said });
+  expect(JSON.stringify(await events()).match(/old:[^@"]*@db/g)).toEqual(['old:[redacted]@db', 'old:[redacted]@db']);
 });
 
 test('a criterion does not name a product that is not granted', async () => {

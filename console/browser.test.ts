@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
 import { startBrowser } from '../testing/browser.ts';
+import { signIn } from '../testing/console.ts';
 import { connectClient } from '../testing/cutover.ts';
 import { migration } from '../testing/migration.ts';
 
@@ -11,24 +12,6 @@ let browser: Browser;
 beforeAll(async () => {
   browser = await startBrowser();
 });
-
-/** Signs in by keyboard. `faults` collects all that a page of ours must never do. */
-async function signIn(url: string, token: string) {
-  const page = await (await browser.newContext()).newPage();
-  const faults: string[] = [];
-  page.on('dialog', (dialog) => (faults.push(dialog.message()), dialog.dismiss()));
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on(
-    'request',
-    (sent) => (!sent.url().startsWith(`${url}/console`) || sent.url().includes(token)) && faults.push(sent.url()),
-  );
-  await page.goto(`${url}/console`);
-  await page.getByLabel('Operator token').fill(token);
-  await page.keyboard.press('Enter');
-  await page.getByRole('region', { name: 'Stage' }).waitFor();
-  return { page, faults };
-}
 
 const open = (page: Page, name: string) => page.getByRole('link', { name, exact: true }).click();
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
@@ -42,7 +25,7 @@ async function confirm(page: Page, name: string) {
 
 test('two operators approve, one retires, the dossier verifies, and the other rolls back', async () => {
   const { server, operators, client, events, succeed, dir, gatherEvidence, becomeQuiet } = await migration();
-  const first = await signIn(server.url, operators.first!);
+  const first = await signIn(browser, server.url, operators.first!);
   await shows(first.page, 'No calls yet');
   await open(first.page, 'Checklist');
   await shows(first.page, 'Blocked');
@@ -66,7 +49,7 @@ test('two operators approve, one retires, the dossier verifies, and the other ro
   await shows(first.page, 'Another operator must approve too');
   expect(await button(first.page, 'Retire').isDisabled()).toBe(true);
 
-  const second = await signIn(server.url, operators.second!);
+  const second = await signIn(browser, server.url, operators.second!);
   await open(second.page, 'Checklist');
   await confirm(second.page, 'Approve');
   await confirm(second.page, 'Retire');
@@ -99,7 +82,7 @@ test('a mismatch shows both answers with the differing cell marked, and hostile 
   const sql = `select 7 as "<b>id", '${HOSTILE}' || (current_setting('statement_timeout') = '0') as "<i>name"`;
   await client.call('query', { sql });
   await expect.poll(() => events('verdict')).toMatchObject([{ verdict: 'mismatch' }]);
-  const { page, faults } = await signIn(server.url, operators.first!);
+  const { page, faults } = await signIn(browser, server.url, operators.first!);
   const injected = () => page.locator('main :is(img, script, b)').count();
 
   await open(page, 'Mismatches');
@@ -135,7 +118,7 @@ test('a mismatch shows both answers with the differing cell marked, and hostile 
 
 test('the theme follows the system until the operator chooses one, and the choice lasts', async () => {
   const { server, operators } = await migration();
-  const { page } = await signIn(server.url, operators.first!);
+  const { page } = await signIn(browser, server.url, operators.first!);
   const ground = () => page.evaluate('getComputedStyle(document.documentElement).backgroundColor');
   const light = await ground();
   await page.emulateMedia({ colorScheme: 'dark' });
@@ -150,7 +133,7 @@ test('older calls join the list without a gap, and no page is wider than a phone
   await gatherEvidence();
   const client = await connectClient(`${server.url}/mcp`, operators.first!);
   for (let count = 0; count < 60; count++) await client.call('whoami');
-  const { page, faults } = await signIn(server.url, operators.first!);
+  const { page, faults } = await signIn(browser, server.url, operators.first!);
   await open(page, 'Calls');
   await shows(page, '50 calls. Searched back to');
   await button(page, 'Search older calls').click();
@@ -164,4 +147,61 @@ test('older calls join the list without a gap, and no page is wider than a phone
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(400);
   }
   expect(faults).toEqual([]);
+});
+
+test('the checklist offers each sign-off that a criterion asks for, and no other', async () => {
+  const { server, operators, client, succeed, cli, events, gatherEvidence } = await migration();
+  await gatherEvidence();
+  const { page } = await signIn(browser, server.url, operators.first!);
+  await open(page, 'Checklist');
+  const offered = () => page.getByRole('button', { name: /^Attest / }).allTextContents();
+  await expect.poll(offered).toEqual(['Attest bypass']);
+
+  await succeed('route', 'old', 'unified');
+  await client.call('qeury', { sql: 'select 1' }).catch(() => {});
+  await client.call('query', { sql: 'selct 1' }).catch(() => {});
+  await cli('parity', 'replay', 'old');
+  await expect.poll(offered).toEqual(['Attest names', 'Attest parity', 'Attest bypass']);
+  for (const item of ['names', 'parity']) {
+    await button(page, `Attest ${item}`).press('Enter');
+    await page.getByLabel('Note').press('Enter');
+    await shows(page, `You attested ${item}`);
+  }
+  await expect.poll(offered).toEqual(['Attest bypass']);
+  expect((await events('attestation')).map(({ item }) => item)).toEqual(['names', 'parity']);
+});
+
+test('no page shows a readiness that it cannot vouch for', async () => {
+  const { server, operators, gatherEvidence, becomeQuiet } = await migration();
+  await gatherEvidence();
+  await becomeQuiet();
+  const { page } = await signIn(browser, server.url, operators.first!);
+  await shows(page, 'Silent since legacy');
+  await page.goto(`${server.url}/console#page=checklist&shim=another`);
+  await shows(page, 'No such legacy server is granted to you');
+  await page.getByRole('link', { name: 'old Unified' }).click();
+  await shows(page, 'Awaiting approval');
+  await server.stop();
+  await shows(page, 'Out of date');
+  expect(await button(page, 'Approve').count()).toBe(0);
+});
+
+test('an operator without grants is told so, and not that there is nothing', async () => {
+  const { server, token } = await migration();
+  const { page } = await signIn(browser, server.url, await token('--scope', 'operator'));
+  for (const name of ['Isolation', 'Gateway', 'Try a tool']) {
+    await open(page, name);
+    await shows(page, name === 'Gateway' ? 'The gateway is not granted to you' : 'No product is granted to you');
+  }
+});
+
+test('the form offers only tools that are switched on', async () => {
+  const { server, operators, succeed } = await migration();
+  await succeed('switch', 'tool', 'query', 'off');
+  const { page } = await signIn(browser, server.url, operators.first!);
+  await open(page, 'Try a tool');
+  await button(page, 'Run').click();
+  await page.getByRole('region', { name: 'Result' }).waitFor();
+  await succeed('switch', 'namespace', 'postgres', 'off');
+  await shows(page, 'No tool is open to you');
 });

@@ -4,7 +4,10 @@ import type { Gate } from '../decommission/gate.ts';
 import type { EventLog } from '../streams/event-log.ts';
 import type { State } from '../streams/state.ts';
 import type { Principal } from '../unified-server/access/principal.ts';
-import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
+import type { GatewayConfig } from '../unified-server/gateway/config.ts';
+import type { Switches } from '../unified-server/gateway/switches.ts';
+import type { Overview } from '../unified-server/gateway/tree.ts';
+import type { CallContext, ToolSource } from '../unified-server/mcp/tool-source.ts';
 import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
 
 /** All that the console shows and acts on. */
@@ -19,6 +22,8 @@ export interface Sources {
   tools?: ToolSource;
   authenticate(token: string): Principal | undefined;
   gateOf(shim: string): Promise<Gate>;
+  gateway: { config: GatewayConfig; switches: Switches };
+  overview(context: CallContext): Promise<Overview>;
   log: EventLog;
   state: State;
   secrets: Secrets;

@@ -49,7 +49,7 @@ async function overHttp(
     invocation.options.endpoint === undefined
       ? service.endpoints
       : new Map([...service.endpoints].filter(([name]) => served.includes(name)));
-  const mounts = consoleMounts(runtime, endpoints, invocation.signal);
+  const mounts = consoleMounts(runtime, endpoints, service.gateway, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, endpoints, mounts });
   await announceShims(runtime, watching, 'http');
   runtime.logger.info({ url, console: `${url}/console`, endpoints: served.map(pathOf) }, `Listening on ${url}`);

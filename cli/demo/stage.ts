@@ -72,7 +72,7 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
 
   const runtime = await openRuntime(invocation, loadConfig(configFile, {}));
   const service = await openService(runtime);
-  const mounts = consoleMounts(runtime, service.endpoints, invocation.signal);
+  const mounts = consoleMounts(runtime, service.endpoints, service.gateway, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, mounts });
   await announceShims(runtime, [...runtime.config.legacy.keys()], 'http');
 

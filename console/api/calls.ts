@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { stringifyJson } from '../../core/json.ts';
+import { isObject, stringifyJson } from '../../core/json.ts';
 import type { EventOf, LogEvent } from '../../streams/events.ts';
 import { isGranted, type Principal } from '../../unified-server/access/principal.ts';
 import { type Found, searchBack, timeAllowance } from '../log-search.ts';
@@ -41,7 +41,8 @@ export async function calls(request: ApiRequest): Promise<Calls> {
     (!product || event.product === product) &&
     (!tool || event.tool.toLowerCase().includes(tool)) &&
     (!caller || [event.caller, event.client].some((name) => name?.toLowerCase().includes(caller))) &&
-    maySee(request.operator, event);
+    maySee(request.operator, event) &&
+    maySeeOtherEnd(request.operator, event);
   const search = { matches, limit: PAGE, after, before, mayGoOn: timeAllowance(request.signal) };
   const { entries, ...reach } = await searchBack(request.sources.log, search);
   return { ...reach, calls: entries.map(({ event }) => rowOf(event)) };
@@ -53,6 +54,14 @@ function maySee(operator: Principal, { caller, product, instance, harness }: Cal
   if (isGranted(operator, product ?? '*', instance ?? '*')) return true;
   if (caller !== operator.name || instance !== null) return false;
   return product === null || operator.grants.some((grant) => grant.startsWith(`${product}/`));
+}
+
+/** A comparison of schemas names a second target in its arguments. */
+function maySeeOtherEnd(operator: Principal, call: Call): boolean {
+  const { otherProduct, otherInstance } = isObject(call.arguments) ? call.arguments : ({} as Record<string, unknown>);
+  if ((otherProduct ?? otherInstance) === undefined || call.caller === operator.name) return true;
+  const named = (given: unknown): string => (typeof given === 'string' ? given : '*');
+  return isGranted(operator, named(otherProduct ?? call.product), named(otherInstance));
 }
 
 function rowOf(call: Call): CallRow {

@@ -46,20 +46,17 @@ export async function checklist(request: ApiRequest): Promise<Review> {
   }, request.signal);
 }
 
-function attestable({ id, status }: Judged, { ledger, subject, settings }: Case): string[] {
+/** What the criterion asks to have signed off. Its detail quotes callers' SQL, so it can ask only for its own items. */
+export function attestable({ id, status, detail }: Judged, { ledger, subject }: Case): string[] {
   if (status === 'pass') return [];
-  if (id === 'bypass' || id === 'coverage' || settings.manual.has(id)) return [id];
-  if (id !== 'parity') return [];
-  return [...subject.offered.tools.values()]
-    .filter(({ name, annotations }) => ledger.usage.tools.has(name) && !annotations?.readOnlyHint)
-    .map(({ name }) => `tool:${name}`)
-    .filter((item) => !ledger.decisions.attestations.has(item));
+  const tools = id === 'parity' ? [...ledger.usage.tools.keys()].map((tool) => `tool:${tool}`) : [];
+  return [id, ...tools].filter((item) => detail.includes(`\`decommission attest ${subject.stamp.shim} ${item}\``));
 }
 
 export async function attest(request: ApiRequest): Promise<{ item: string }> {
   const gate = await grantedGate(request);
   const { item, note } = inputOf(request, { item: z.string(), note: remark });
-  await gate.attest(request.operator, item, note);
+  await gate.attest(request.operator, item, note && request.sources.secrets.hide(note));
   return { item };
 }
 
@@ -81,7 +78,10 @@ export async function mode(request: ApiRequest): Promise<{ from: string; to: str
     canary: z
       .object({
         percent: z.number().min(0).max(100),
-        callers: z.array(z.string().min(1)).transform((callers) => [...new Set(callers)].sort()),
+        callers: z
+          .array(z.string().min(1).max(200))
+          .max(1000)
+          .transform((callers) => [...new Set(callers)].sort()),
       })
       .optional(),
     reason: remark,
@@ -90,8 +90,9 @@ export async function mode(request: ApiRequest): Promise<{ from: string; to: str
     const message = 'A share and named callers go with `canary`, and only with it.';
     throw new CutoverError('invalid_arguments', message, 'Correct that, and try again.');
   }
+  const recorded = reason && request.sources.secrets.hide(reason);
   try {
-    return { from: (await gate.move({ mode, canary }, reason, request.operator.name)).mode, to: mode };
+    return { from: (await gate.move({ mode, canary }, recorded, request.operator.name)).mode, to: mode };
   } catch (error) {
     if (!(error instanceof Blocked)) throw error;
     throw new CutoverError(error.code, error.message, 'To go on anyway, override the gate and give a reason.');

@@ -10,6 +10,8 @@ export interface Isolation {
     targets: string[];
     /** It is from another build, or another configuration of these targets. */
     stale: boolean;
+    /** It is older than the checklist takes. */
+    expired: boolean;
     /** Pairs of one of these targets with one that is not granted, which is never named. */
     withOthers: Record<PairStatus, number>;
   };
@@ -18,7 +20,7 @@ export interface Isolation {
 }
 
 export async function isolation(request: ApiRequest): Promise<Isolation> {
-  const { run, searchedTo } = await latestRun(request);
+  const { run, searchedTo, expired = false } = await latestRun(request);
   const targets = grantedTargets(request);
   if (!run || targets.length === 0) return { searchedTo };
   const withGrantedEnds = (count: number): Run['pairs'] =>
@@ -28,14 +30,19 @@ export async function isolation(request: ApiRequest): Promise<Isolation> {
   const { build, targets: digests } = request.sources;
   const stale =
     run.build !== build || targets.some((target) => (run.targets[target] ?? digests[target]) !== digests[target]);
-  return { run: { at: run.at, seed: run.seed, pairs: withGrantedEnds(2), targets, stale, withOthers } };
+  return { run: { at: run.at, seed: run.seed, pairs: withGrantedEnds(2), targets, stale, expired, withOthers } };
 }
 
 /** Every ledger holds the latest run. Only a server without shims has none. */
-async function latestRun({ sources, signal }: ApiRequest): Promise<{ run?: Run; searchedTo?: string }> {
-  const [shim] = sources.shims.keys();
+async function latestRun(request: ApiRequest): Promise<{ run?: Run; searchedTo?: string; expired?: boolean }> {
+  const { sources, signal } = request;
+  const granted = grantedTargets(request);
+  const [shim] = [...sources.shims].find(([, target]) => granted.includes(target)) ?? sources.shims.keys();
   if (shim !== undefined) {
-    return (await sources.gateOf(shim)).review(({ ledger }) => ({ run: ledger.separation.latest }), signal);
+    return (await sources.gateOf(shim)).review(({ ledger, settings, now }) => {
+      const run = ledger.separation.latest;
+      return { run, expired: run && now - Date.parse(run.at) >= settings.isolation.maxAge };
+    }, signal);
   }
   const { entries, rest } = await searchBack(sources.log, {
     matches: (event) => event.type === 'isolation',

@@ -18,7 +18,7 @@ export async function mismatches(request: ApiRequest): Promise<Mismatches> {
   const gate = await grantedGate(request);
   const { group: id } = inputOf(request, { group: z.string().optional() });
   const groups = await openMismatches(gate, request.sources.state);
-  const chosen = groups.find((group) => group.id === id) ?? groups[0];
+  const chosen = groups.slice(0, MAX_GROUPS).find((group) => group.id === id) ?? groups[0];
   const examples = chosen?.members.flatMap((member) => {
     const excerpt = member.excerpt as StoredExcerpt | undefined;
     // An excerpt may be from a time when the shim stood for another product.

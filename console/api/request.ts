@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
 import { type Gate, isOperatorOf } from '../../decommission/gate.ts';
 import type { Principal } from '../../unified-server/access/principal.ts';
+import type { CallContext } from '../../unified-server/mcp/tool-source.ts';
 import type { Sources } from '../sources.ts';
 
 /** A request of an operator who has signed in. */
@@ -35,4 +36,8 @@ export async function grantedGate(request: ApiRequest): Promise<Gate> {
 
 export function grantedTargets({ sources, operator }: ApiRequest): string[] {
   return Object.keys(sources.targets).filter((target) => isOperatorOf(operator, target));
+}
+
+export function contextOf({ operator, address, signal }: ApiRequest): CallContext {
+  return { principal: operator, client: 'console', address, signal };
 }

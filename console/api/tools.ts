@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { CutoverError, type Outcome } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import { ROOT_ENDPOINT } from '../../unified-server/access/principal.ts';
-import { type CallContext, firstText, type Tool, type ToolSource } from '../../unified-server/mcp/tool-source.ts';
+import { firstText, type Tool, type ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import type { ArgumentNames } from '../../unified-server/tools/argument-names.ts';
-import { type ApiRequest, inputOf } from './request.ts';
+import { type ApiRequest, contextOf, inputOf } from './request.ts';
 
 export interface Tried {
   outcome: Outcome;
@@ -35,8 +35,4 @@ function endpointOf({ sources, operator }: ApiRequest): ToolSource {
   }
   if (operator.endpoints.includes(ROOT_ENDPOINT)) return sources.tools;
   throw new CutoverError('forbidden', 'Your token does not open `/mcp`.', 'Create one without `--endpoint`.');
-}
-
-function contextOf({ operator, address, signal }: ApiRequest): CallContext {
-  return { principal: operator, client: 'console', address, signal };
 }

@@ -14,7 +14,8 @@ export function Shell(): VNode {
   const loaded = useView('session');
   const page = pages.find(({ path }) => path === place.get('page')) ?? pages[0];
   const shims = loaded.data?.shims ?? [];
-  const shim = shims.find(({ name }) => name === place.get('shim')) ?? shims[0];
+  // A link to a server that is not there must not show another's readiness in its place.
+  const shim = place.has('shim') ? shims.find(({ name }) => name === place.get('shim')) : shims[0];
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     document.title = `${page.title} · Cutover`;
@@ -60,7 +61,7 @@ export function Shell(): VNode {
 
 function Content({ page, session, shim }: { page: Page; session: Session; shim?: ShimSummary }): VNode {
   if ('View' in page) return <page.View session={session} />;
-  if (!shim) {
+  if (session.shims.length === 0) {
     return (
       <Empty title="No legacy server is granted to you" command="cutover token list">
         Add one under `legacy` in the configuration, or sign in with a token that is granted its product.
@@ -77,7 +78,11 @@ function Content({ page, session, shim }: { page: Page; session: Session; shim?:
           </a>
         ))}
       </nav>
-      <page.ShimView key={shim.name} session={session} shim={shim} />
+      {shim ? (
+        <page.ShimView key={shim.name} session={session} shim={shim} />
+      ) : (
+        <Empty title="No such legacy server is granted to you">Choose one above.</Empty>
+      )}
     </>
   );
 }

@@ -12,12 +12,12 @@ export type Destination = Omit<Entry<unknown>, 'item' | 'prefixed'> & { provider
 /** What one caller sees of one endpoint, with the servers behind it. */
 export class View {
   readonly providers: ReadonlyMap<string, Provider>;
-  readonly #sight: Omit<Sight, 'offerOf'>;
+  readonly sight: Omit<Sight, 'offerOf'>;
   #offers: Offer[] = [];
   #table: Table | undefined;
 
   constructor(sight: Omit<Sight, 'offerOf'>, providers: ReadonlyMap<string, Provider>) {
-    this.#sight = sight;
+    this.sight = sight;
     this.providers = providers;
   }
 
@@ -27,7 +27,7 @@ export class View {
     for (const { offer } of this.providers.values()) if (offer !== this.#offers[index++]) this.#table = undefined;
     if (!this.#table) {
       this.#offers = [...this.providers.values()].map(({ offer }) => offer);
-      this.#table = tableOf({ ...this.#sight, offerOf: (server) => (this.providers.get(server) as Provider).offer });
+      this.#table = tableOf({ ...this.sight, offerOf: (server) => (this.providers.get(server) as Provider).offer });
     }
     return this.#table;
   }
@@ -45,8 +45,8 @@ export class View {
 
   /** Whether a server's notice about this URI is for this caller. */
   reaches(provider: Provider, uri: string): boolean {
-    return this.#sight.paths.some(
-      (path) => this.providers.get(path.server) === provider && admits(this.#sight, path, path.prefix + uri),
+    return this.sight.paths.some(
+      (path) => this.providers.get(path.server) === provider && admits(this.sight, path, path.prefix + uri),
     );
   }
 
@@ -77,7 +77,7 @@ export class View {
   /** Only servers that could have the name are waited for, so that one which hangs slows no other's calls. */
   async #findLate(kind: keyof Table, name: string, context: CallContext): Promise<Destination> {
     const byUri = kind === 'resources' || kind === 'resourceTemplates';
-    const { paths } = this.#sight;
+    const { paths } = this.sight;
     const prefixed = paths.filter(
       ({ prefix, settings }) =>
         (!byUri && name.startsWith(prefix)) ||
@@ -97,7 +97,7 @@ export class View {
     });
     if (found) return found;
 
-    for (const path of prefixed.filter((one) => admits(this.#sight, one, name))) {
+    for (const path of prefixed.filter((one) => admits(this.sight, one, name))) {
       const { error, starting } = this.providers.get(path.server) as Provider;
       if (error) throw error.code === 'loop' ? error : new CutoverError('unavailable', error.message, error.hint);
       if (starting)

@@ -36,7 +36,7 @@ export const checklist: Page = {
             <Loading loaded={loaded}>{(review) => <Criteria {...props} review={review} begin={begin} />}</Loading>
           </div>
           <div class="stack">
-            {loaded.data && <Decision {...props} review={loaded.data} begin={begin} />}
+            {loaded.data && <Decision {...props} review={loaded.data} begin={begin} outdated={!!loaded.failure} />}
             <Card title="Routing">
               <p>
                 <strong>{labelOf(stageOf(shim))}.</strong> {STAGES[stageOf(shim)]}.
@@ -93,11 +93,12 @@ function Criteria({ shim, review: { criteria }, begin }: Reviewing): VNode {
   );
 }
 
-function Decision({ session, shim, review, begin }: Reviewing): VNode {
+function Decision({ session, shim, review, begin, outdated }: Reviewing & { outdated: boolean }): VNode {
   const { ready, evidence, criteria, approvers, approvalsNeeded } = review;
   const blocking = criteria.filter(({ id, status }) => id !== 'approval' && status !== 'pass').map(({ id }) => id);
   const approved = approvers.includes(session.operator);
   const [tone, standing, next] = ((): [Tone, string, string] => {
+    if (outdated) return ['warn', 'Out of date', 'This is the last answer that came, and it may no longer hold.'];
     if (shim.retired) return ['good', 'Retired', 'Its URL answers from the unified server.'];
     if (ready) return ['good', 'Ready to retire', 'Every criterion passes.'];
     if (blocking.length > 0) return ['bad', 'Blocked', `Approval opens once these pass: ${blocking.join(', ')}.`];
@@ -120,7 +121,7 @@ function Decision({ session, shim, review, begin }: Reviewing): VNode {
           </>
         )}
       </dl>
-      {!shim.retired && (
+      {!shim.retired && !outdated && (
         <div class="row">
           <button
             type="button"

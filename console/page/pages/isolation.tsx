@@ -3,8 +3,8 @@ import { counted } from '../../../core/words.ts';
 import type { Isolation, PairStatus } from '../../api/isolation.ts';
 import { useView } from '../api.ts';
 import { labelOf, timeText } from '../figures.ts';
-import { Badge, Card, Empty, Loading, Notice, Prose, Table, type Tone } from '../parts/layout.tsx';
-import type { Page } from './page.ts';
+import { Badge, Card, Empty, Loading, NoProduct, Notice, Prose, Table, type Tone } from '../parts/layout.tsx';
+import type { Page, PageProps } from './page.ts';
 
 const COMMAND = 'cutover parity isolation';
 const TONES: Record<PairStatus, Tone> = { held: 'good', failed: 'bad', unknown: 'warn' };
@@ -14,23 +14,26 @@ export const isolation: Page = {
   title: 'Isolation',
   summary: "Whether a call to one product can ever return another's rows.",
   icon: 'M12 3 5 6v6c0 4 3 7.5 7 9 4-1.5 7-5 7-9V6zM12 3v18',
-  View: (): VNode => (
-    <Loading loaded={useView('isolation')}>
-      {({ run, searchedTo }) =>
-        run ? (
-          <Matrix run={run} />
-        ) : (
-          <Empty title={searchedTo ? `No run since ${timeText(searchedTo)} UTC` : 'No run yet'} command={COMMAND}>
-            A run sends each product calls that another would answer differently, and checks whose answer comes back.
-          </Empty>
-        )
-      }
-    </Loading>
-  ),
+  View: ({ session }: PageProps): VNode =>
+    session.targets.length === 0 ? (
+      <NoProduct />
+    ) : (
+      <Loading loaded={useView('isolation')}>
+        {({ run, searchedTo }) =>
+          run ? (
+            <Matrix run={run} />
+          ) : (
+            <Empty title={searchedTo ? `No run since ${timeText(searchedTo)} UTC` : 'No run yet'} command={COMMAND}>
+              A run sends each product calls that another would answer differently, and checks whose answer comes back.
+            </Empty>
+          )
+        }
+      </Loading>
+    ),
 };
 
 function Matrix({ run }: { run: NonNullable<Isolation['run']> }): VNode {
-  const { at, seed, targets, pairs, stale, withOthers } = run;
+  const { at, seed, targets, pairs, stale, expired, withOthers } = run;
   const byEnds = new Map(pairs.map((pair) => [`${pair.from} ${pair.to}`, pair]));
   const others = (Object.entries(withOthers) as [PairStatus, number][]).filter(([, count]) => count > 0);
 
@@ -46,9 +49,11 @@ function Matrix({ run }: { run: NonNullable<Isolation['run']> }): VNode {
   };
   return (
     <Card title="Latest run" aside={`${timeText(at)} UTC · seed ${seed}`}>
-      {stale && (
+      {(stale || expired) && (
         <Notice tone="warn">
-          <Prose text={`This run is from another build or configuration. Run \`${COMMAND}\` again.`} />
+          <Prose
+            text={`This run is ${stale ? 'from another build or configuration' : 'too old to count'}. Run \`${COMMAND}\` again.`}
+          />
         </Notice>
       )}
       <div class="matrix">

@@ -162,7 +162,9 @@ function Callers({ callers, callerCount }: Shown): VNode | null {
         {callers.map(({ name, calls, lastAt, legacyAt, remaining }) => (
           <tr>
             <th scope="row">{name}</th>
-            <td>{remaining ? <Badge tone="warn">Still on legacy</Badge> : <Badge tone="good">Off legacy</Badge>}</td>
+            <td>
+              <Standing remaining={remaining} moved={legacyAt !== lastAt} />
+            </td>
             <td class="time">{legacyAt === undefined ? 'Never' : timeText(legacyAt)}</td>
             <td class="time">{timeText(lastAt)}</td>
             <td class="figure">{figure(calls)}</td>
@@ -171,6 +173,12 @@ function Callers({ callers, callerCount }: Shown): VNode | null {
       </Table>
     </Card>
   );
+}
+
+/** A caller that has only fallen silent has not shown that it works without legacy. */
+function Standing({ remaining, moved }: { remaining: boolean; moved: boolean }): VNode {
+  if (remaining) return <Badge tone="warn">Still on legacy</Badge>;
+  return moved ? <Badge tone="good">Off legacy</Badge> : <Badge tone="plain">Silent since legacy</Badge>;
 }
 
 function Moves({ moves }: Shown): VNode | null {

@@ -6,7 +6,7 @@ import { change, Failure, useView, type View } from '../api.ts';
 import { labelOf } from '../figures.ts';
 import { parseExact, textOf } from '../parts/exact.tsx';
 import { Field, useSubmit } from '../parts/form.tsx';
-import { Badge, Card, Loading, Notice, Problem, Prose, Table } from '../parts/layout.tsx';
+import { Badge, Card, Empty, Loading, NoProduct, Notice, Problem, Prose, Table } from '../parts/layout.tsx';
 import { argumentsOf, type Property, SchemaField } from '../parts/schema-fields.tsx';
 import type { Page, PageProps } from './page.ts';
 
@@ -22,15 +22,20 @@ export const tryTool: Page = {
   title: 'Try a tool',
   summary: "Calls the unified server as you. Your token's grants apply, and the call is logged.",
   icon: 'm5 7 5 5-5 5M13 17h6',
-  View: ({ session }: PageProps): VNode => (
-    <Loading loaded={useView('tools')}>{(offered) => <Trial {...offered} targets={session.targets} />}</Loading>
-  ),
+  View: ({ session }: PageProps): VNode =>
+    session.targets.length === 0 ? (
+      <NoProduct />
+    ) : (
+      <Loading loaded={useView('tools')}>{(offered) => <Trial {...offered} targets={session.targets} />}</Loading>
+    ),
 };
 
 function Trial({ tools, argumentNames, targets }: View<'tools'> & { targets: string[] }): VNode {
-  const [name, setName] = useState('query');
+  const [wanted, setName] = useState('query');
   const [tried, setTried] = useState<Tried>();
-  const tool = tools.find((one) => one.name === name);
+  // The wanted tool may be switched off, or outside the token's profile.
+  const tool = tools.find((one) => one.name === wanted) ?? tools[0];
+  const name = tool?.name;
   const { required = [], properties = {} } = tool?.inputSchema ?? {};
   const {
     [argumentNames.product]: onTarget,
@@ -49,6 +54,9 @@ function Trial({ tools, argumentNames, targets }: View<'tools'> & { targets: str
     setTried(undefined);
   };
 
+  if (!tool) {
+    return <Empty title="No tool is open to you">They are all switched off, or outside your token's profile.</Empty>;
+  }
   return (
     <>
       <form class="card stack" onSubmit={onSubmit}>
@@ -78,7 +86,7 @@ function Trial({ tools, argumentNames, targets }: View<'tools'> & { targets: str
           )}
         </div>
         <p class="muted">
-          <Prose text={tool?.description ?? ''} />
+          <Prose text={tool.description ?? ''} />
         </p>
         <div class="fields" key={name}>
           {Object.entries(others).map(([key, property]) => (
@@ -89,7 +97,7 @@ function Trial({ tools, argumentNames, targets }: View<'tools'> & { targets: str
           <button type="submit" class="primary" aria-disabled={busy}>
             {busy ? 'Running…' : 'Run'}
           </button>
-          {tool?.annotations?.readOnlyHint ? (
+          {tool.annotations?.readOnlyHint ? (
             <Badge tone="good">Only reads</Badge>
           ) : (
             <Badge tone="warn">Makes a change</Badge>

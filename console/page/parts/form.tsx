@@ -1,5 +1,5 @@
 import type { ComponentChildren, TargetedSubmitEvent, VNode } from 'preact';
-import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Failure, failureOf, happenings } from '../api.ts';
 import { Problem, Prose } from './layout.tsx';
 
@@ -55,7 +55,7 @@ export interface Step {
 export function Confirmation({ step, onClose }: { step: Step; onClose(done?: string): void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const done = useRef<string | undefined>(undefined);
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   const { onSubmit, busy, failure } = useSubmit(async (values) => {
     done.current = await step.act(values).finally(() => happenings.dispatchEvent(new Event('change')));
     dialog.current?.close();

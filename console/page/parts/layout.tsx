@@ -88,6 +88,14 @@ export function Empty({ title, command, children }: { title: string; command?: s
   );
 }
 
+export function NoProduct(): VNode {
+  return (
+    <Empty title="No product is granted to you" command="cutover token list">
+      Add one under `products` in the configuration, or sign in with a token that is granted one.
+    </Empty>
+  );
+}
+
 export function Loading<Data>({ loaded, children }: { loaded: Loaded<Data>; children(data: Data): VNode }): VNode {
   const { data, failure } = loaded;
   return (
@@ -96,7 +104,7 @@ export function Loading<Data>({ loaded, children }: { loaded: Loaded<Data>; chil
       {data !== undefined && children(data)}
       {data === undefined && !failure && (
         <p class="muted loading" role="status">
-          Reading the log…
+          Loading…
         </p>
       )}
     </>

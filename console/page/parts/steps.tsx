@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Switchable } from '../../../unified-server/gateway/switches.ts';
 import type { Review } from '../../api/checklist.ts';
 import type { ShimSummary } from '../../api/session.ts';
 import { change } from '../api.ts';
@@ -68,6 +69,21 @@ export function rollingBack({ name }: ShimSummary): Step {
       <p>The legacy server answers every caller again, from the next call. Its first call ends the quiet period.</p>
     ),
     act: () => change('mode', { shim: name, mode: 'legacy' }).then(() => `${name} is back on legacy.`),
+  };
+}
+
+export function switching(kind: Switchable, name: string, on: boolean): Step {
+  const position = on ? 'on' : 'off';
+  return {
+    title: `Switch ${position} the ${kind} ${name}`,
+    verb: `Switch ${position}`,
+    body: (
+      <p>
+        This holds for every caller on every endpoint, from the next call. Legacy servers' URLs are not affected. It is
+        recorded with your name.
+      </p>
+    ),
+    act: () => change('switch', { kind, name, on }).then(() => `The ${kind} ${name} is ${position}.`),
   };
 }
 
