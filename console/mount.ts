@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { CutoverError, type ErrorCode, toCutoverError } from '../core/errors.ts';
+import { CutoverError, toCutoverError } from '../core/errors.ts';
 import type { Principal } from '../unified-server/access/principal.ts';
 import { headerOf, readBody, sendJson } from '../unified-server/mcp/http-messages.ts';
 import type { Mount } from '../unified-server/mcp/http-server.ts';
 import { decodeMessage, MAX_REQUEST_DEPTH } from '../unified-server/mcp/message.ts';
+import { statuses } from '../unified-server/rest/statuses.ts';
 import type { Handler } from './api/request.ts';
 import { changes, views } from './api/routes.ts';
 import { sendAsset } from './assets.ts';
@@ -25,18 +26,6 @@ const HEADERS = new Map([
   ['cache-control', 'no-store'],
 ]);
 
-const STATUSES: Partial<Record<ErrorCode, number>> = {
-  invalid_arguments: 400,
-  unauthenticated: 401,
-  forbidden: 403,
-  not_found: 404,
-  conflict: 409,
-  not_ready: 409,
-  too_large: 413,
-  log_unavailable: 503,
-  unavailable: 503,
-};
-
 /** The page, which holds no data and is open to all, and its API, which only operators reach. */
 export function mountConsole(sources: Sources): Mount {
   return async (request, response) => {
@@ -49,7 +38,7 @@ export function mountConsole(sources: Sources): Mount {
       if (response.closed || sources.signal.aborted) return void response.destroy();
       if (!(thrown instanceof CutoverError)) sources.logger.error({ err: thrown }, 'A request to the console failed');
       const error = toCutoverError(thrown);
-      sendJson(response, STATUSES[error.code] ?? 500, sources.secrets.hideIn(error.toJSON()));
+      sendJson(response, statuses[error.code], sources.secrets.hideIn(error.toJSON()));
     }
   };
 }

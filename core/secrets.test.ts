@@ -34,3 +34,13 @@ test('a value without secrets comes back itself, ordinary words and all', () => 
   const given = { sql: 'select password, token from postgres.shop', url: 'https://example.com:8080/a' };
   expect(secrets.hideIn(given)).toBe(given);
 });
+
+test('a secret that has expired is forgotten when the next is added', () => {
+  const secrets = new Secrets();
+  secrets.add('an-earlier-value', Date.now() - 1);
+  secrets.add('the-present-value', Date.now() + 60_000);
+  secrets.add('a-lasting-value');
+  expect(secrets.hide('an-earlier-value the-present-value a-lasting-value')).toBe(
+    'an-earlier-value [redacted] [redacted]',
+  );
+});

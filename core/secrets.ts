@@ -26,7 +26,7 @@ const SUSPICIOUS = new RegExp(`://|passw|secret|token|key"|authorization|bearer|
 /** Keeps secrets out of logs, events and errors: those in the configuration by value, and others by their look. */
 export class Secrets {
   /** The longest first, or hiding one that is part of another would leave the rest of that one showing. */
-  #values: string[] = [];
+  #values: { value: string; inJson: string; expiresAt: number }[] = [];
   readonly #keys: ReadonlySet<string>;
 
   /** `keys` names further arguments whose values are always hidden. */
@@ -34,14 +34,17 @@ export class Secrets {
     this.#keys = new Set(keys);
   }
 
-  add(value: string | undefined): void {
+  /** One that has expired is forgotten when the next is added, so that renewed tokens do not pile up. */
+  add(value: string | undefined, expiresAt = Number.POSITIVE_INFINITY): void {
     if (!value || value.length < MIN_LENGTH || ORDINARY_WORDS.has(value)) return;
-    this.#values = [...new Set([...this.#values, value])].sort((one, other) => other.length - one.length);
+    const kept = this.#values.filter((known) => known.value !== value && known.expiresAt > Date.now());
+    const added = { value, inJson: JSON.stringify(value).slice(1, -1), expiresAt };
+    this.#values = [...kept, added].sort((one, other) => other.value.length - one.value.length);
   }
 
   hide(text: string): string {
     let clean = text;
-    for (const value of this.#values) clean = clean.replaceAll(value, REDACTED);
+    for (const { value } of this.#values) clean = clean.replaceAll(value, REDACTED);
     return hideByLook(clean);
   }
 
@@ -54,9 +57,7 @@ export class Secrets {
   }
 
   #mayHoldSecret(json: string): boolean {
-    if (this.#keys.size > 0 || SUSPICIOUS.test(json)) return true;
-    for (const value of this.#values) if (json.includes(JSON.stringify(value).slice(1, -1))) return true;
-    return false;
+    return this.#keys.size > 0 || SUSPICIOUS.test(json) || this.#values.some(({ inJson }) => json.includes(inJson));
   }
 
   #copy(value: unknown): unknown {

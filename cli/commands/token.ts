@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration } from '../../core/clock.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { scopes } from '../../unified-server/access/principal.ts';
+import { possibleGrants } from '../../unified-server/access/rules.ts';
 import type { Config } from '../config.ts';
 import { findEndpoint, writtenEndpoint } from '../endpoints.ts';
 import type { Invocation, Report } from '../invocation.ts';
@@ -64,10 +65,8 @@ export async function revoke(invocation: Invocation): Promise<Report> {
 }
 
 function checkGrant({ products }: Config, grant: string): void {
-  const possible = [...products].flatMap(([name, { instances }]) =>
-    [...instances.keys(), '*'].map((one) => `${name}/${one}`),
-  );
-  if (grant === '*/*' || possible.includes(grant)) return;
-  const hint = `A grant is one of: ${[...possible, '*/*'].join(', ')}.`;
+  const possible = possibleGrants(products);
+  if (possible.includes(grant)) return;
+  const hint = `A grant is one of: ${possible.join(', ')}.`;
   throw new CutoverError('invalid_arguments', `--grant: "${grant}" names no configured product and instance.`, hint);
 }

@@ -20,13 +20,18 @@ interface Held {
 export class AccessToken {
   readonly #config: OAuthConfig;
   readonly #origin: string;
-  readonly #issued: (secret: string) => void;
+  readonly #issued: (secret: string, expiresAt?: number) => void;
   readonly #clock: Clock;
   #held: Held | undefined;
   #asking: Promise<string> | undefined;
 
   /** `issued` hears of each secret that is not in the configuration, before it is used. */
-  constructor(config: OAuthConfig, serverUrl: string, issued: (secret: string) => void, clock: Clock = Date.now) {
+  constructor(
+    config: OAuthConfig,
+    serverUrl: string,
+    issued: (secret: string, expiresAt?: number) => void,
+    clock: Clock = Date.now,
+  ) {
     this.#config = config;
     this.#origin = new URL(serverUrl).origin;
     this.#issued = issued;
@@ -71,8 +76,8 @@ export class AccessToken {
       const message = `No OAuth token for ${this.#origin}: ${reasonOf(cause)}`;
       throw new CutoverError('unavailable', message, "Check the server's `oauth` entry, and its provider.", { cause });
     });
-    this.#issued(token);
     const life = seconds ? seconds * 1000 : Number.POSITIVE_INFINITY;
+    this.#issued(token, askedAt + life);
     this.#held = { token, expiresAt: askedAt + life, renewAt: askedAt + life - Math.min(RENEW_BEFORE_MS, life / 2) };
     return token;
   }

@@ -56,7 +56,7 @@ export class Server {
     this.config = config;
     this.#options = options;
     this.#accessToken =
-      config.oauth && new AccessToken(config.oauth, config.url as string, (secret) => this.secrets?.add(secret));
+      config.oauth && new AccessToken(config.oauth, config.url as string, (...issued) => this.secrets?.add(...issued));
     this.#sweeper = setInterval(() => this.#sweep(), CALLER_IDLE_MS / 15).unref();
   }
 
