@@ -26,7 +26,7 @@ export function startCommand(argv: string[], cwd: string, environment = {}) {
   });
   const stop = () => (stopping.abort(), done);
   onCleanup(stop);
-  return { stdin, stderr, output, done, stop };
+  return { stdin, stdout, stderr, output, done, stop };
 }
 
 function listeningUrl(stderr: NodeJS.ReadableStream, ended: Promise<unknown>): Promise<string> {

@@ -81,7 +81,7 @@ export class Connection {
 
   request(method: string, params: Result, asker: Asker = {}, headers?: Record<string, string>): Promise<Result> {
     const { back, via } = asker;
-    const sent = via && this.#isCutover ? withMeta(params, { [VIA_KEY]: via }) : params;
+    const sent = via && this.#isCutover ? withMeta(params, { [VIA_KEY]: via }) : withoutMeta(params, VIA_KEY);
     if (this.modern) {
       const send = (retry: object): Promise<Result> =>
         this.#peer.request(method, enveloped({ ...sent, ...retry }, asker), asker, headers);
@@ -118,6 +118,7 @@ export class Connection {
     await this.#peer.start();
     if (this.#closed) await wire.close();
     await this.#greet(wire instanceof HttpWire ? wire : undefined);
+    if (this.#closed) throw new Error('Connection closed');
     this.#opened = true;
   }
 
@@ -151,6 +152,7 @@ export class Connection {
   #meet(capabilities: unknown, serverInfo: unknown): void {
     this.capabilities = isObject(capabilities) ? capabilities : {};
     this.#isCutover = isObject(serverInfo) && serverInfo.name === 'cutover';
+    this.#peer.keepsToStreams = this.#isCutover && this.#peer.wire instanceof HttpWire;
   }
 
   /** Keeps a 2026 subscription open. It settles once the server has acknowledged it. */
@@ -182,9 +184,9 @@ function withMeta(params: Result, added: Result): Result {
 }
 
 function withoutMeta(value: Result, key: string): Result {
+  if (!isObject(value._meta) || !(key in value._meta)) return value;
   const { _meta, ...rest } = value;
-  if (!isObject(_meta) || !(key in _meta)) return value;
-  const { [key]: _, ...kept } = _meta;
+  const { [key]: _, ...kept } = _meta as Result;
   return Object.keys(kept).length > 0 ? { ...rest, _meta: kept } : rest;
 }
 

@@ -98,7 +98,9 @@ export class HttpWire implements Wire {
       opened();
       if (response && isEventStream(response)) {
         [wasOpen, waitMs] = [true, RETRY_MS];
-        await readEvents(response, this.#maxBytes, ({ data }) => deliver(data, this.#events)).catch(() => {});
+        await readEvents(response, this.#maxBytes, this.#events.refused, ({ data }) =>
+          deliver(data, this.#events),
+        ).catch(() => {});
       } else if (response) {
         const refusal = this.#refusal(response.status, await readText(response, this.#maxBytes));
         if (wasOpen && refusal instanceof SessionExpired) return expired();
@@ -119,8 +121,12 @@ export class HttpWire implements Wire {
         this.#events.received(message, during);
       },
     };
+    const refused: WireEvents['refused'] = (_, reason) => {
+      answered = true;
+      events.refused(id, reason);
+    };
     for (let response = first; isEventStream(response); ) {
-      await readEvents(response, this.#maxBytes, (event) => {
+      await readEvents(response, this.#maxBytes, refused, (event) => {
         last = event.id ?? last;
         deliver(event.data, events, id);
       });

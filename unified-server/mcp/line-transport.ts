@@ -9,10 +9,9 @@ import {
 } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
-import { decodeMessage, errorResponse, idAtEdges, idOf, tooLarge } from './message.ts';
+import { decodeMessage, EDGE_LENGTH, errorResponse, idAtEdges, idOf, tooLarge } from './message.ts';
 
 const NEWLINE = 0x0a;
-const EDGE_BYTES = 256;
 
 export interface LineOptions {
   maxBytes: number;
@@ -83,7 +82,7 @@ export class LineTransport implements Transport {
     const { maxBytes } = this.#options;
     if (this.#length <= maxBytes) this.#pieces.push(piece);
     this.#length += piece.length;
-    if (this.#length > maxBytes) this.#tail = Buffer.concat([this.#tail, piece]).subarray(-EDGE_BYTES);
+    if (this.#length > maxBytes) this.#tail = Buffer.concat([this.#tail, piece]).subarray(-EDGE_LENGTH);
   }
 
   #endLine(): void {
@@ -92,7 +91,7 @@ export class LineTransport implements Transport {
     this.#pieces = [];
     this.#length = 0;
     if (length > maxBytes) {
-      const id = idAtEdges(Buffer.concat(pieces, EDGE_BYTES).toString(), this.#tail.toString());
+      const id = idAtEdges(Buffer.concat(pieces, EDGE_LENGTH).toString(), this.#tail.toString());
       onInvalid(tooLarge(maxBytes, id), true);
       return;
     }

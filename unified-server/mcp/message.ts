@@ -27,6 +27,9 @@ const SIMPLE_MEMBER = String.raw`"\w+"\s*:\s*"[\w./]*"\s*`;
 const LEADING_ID = new RegExp(String.raw`^\s*\{\s*(?:${SIMPLE_MEMBER},\s*)*${ID},`);
 const TRAILING_ID = new RegExp(String.raw`,\s*${ID}(?:,\s*${SIMPLE_MEMBER})*\}\s*$`);
 
+/** How much of each end `idAtEdges` needs. */
+export const EDGE_LENGTH = 256;
+
 /** The id of a message too large to parse, from its first and last characters. */
 export function idAtEdges(head: string, tail: string): RequestId | undefined {
   const written = (LEADING_ID.exec(head) ?? TRAILING_ID.exec(tail))?.[1];

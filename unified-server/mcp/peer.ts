@@ -21,6 +21,8 @@ export interface PeerEvents {
 /** JSON-RPC with one other server. It decides which call each of the server's own messages belongs to. */
 export class Peer {
   readonly wire: Wire;
+  /** Set for a server whose messages outside a call's stream are known to belong to no call. */
+  keepsToStreams = false;
   readonly #limits: UpstreamLimits;
   readonly #events: PeerEvents;
   readonly #calls = new Map<unknown, PendingCall>();
@@ -57,6 +59,11 @@ export class Peer {
     const call: PendingCall = new PendingCall({ method, params }, asker, this.#limits, {
       tell: (message) => this.tell(message),
       ended: (abandoned) => this.#forget(id, call, abandoned),
+      handOver: (asked, question) => {
+        const next = this.#lost ? undefined : this.#likeliestOf(call.caller);
+        next?.ask(asked, question, true);
+        return next !== undefined;
+      },
     });
     this.#calls.set(id, call);
     const answer = call.wait(asker);
@@ -120,7 +127,7 @@ export class Peer {
       if (!call) void this.tell({ id, error: { code: InvalidRequest, message: SHARED } });
       // Roots would hold for the whole session, and so for every caller.
       else if (method !== 'roots/list' && canAnswer(call.capabilities, { method, params }))
-        call.ask(id, { method, params });
+        call.ask(id, { method, params }, during === undefined);
       else void this.tell({ id, error: { code: MethodNotFound, message: `The client does not support ${method}.` } });
     }
   }
@@ -137,12 +144,18 @@ export class Peer {
     }
   }
 
-  /** The call on whose stream a message came. Without streams, the latest, if one caller made all that are under way. */
+  /** The call on whose stream a message came. Without a stream, there is one only if one caller made all that run. */
   #ownerOf(during: Message['id']): PendingCall | undefined {
-    if (during !== undefined) return this.#calls.get(during);
+    if (during !== undefined || this.keepsToStreams) return this.#calls.get(during);
     this.#forgetLingering();
-    const calls = [...this.#calls.values()].filter((call) => call.caller !== undefined);
-    const callers = new Set([...calls.map((call) => call.caller), ...this.#lingering.keys()]);
-    return callers.size === 1 ? calls.at(-1) : undefined;
+    const callers = new Set([...[...this.#calls.values()].map((call) => call.caller), ...this.#lingering.keys()]);
+    callers.delete(undefined);
+    return callers.size === 1 ? this.#likeliestOf([...callers][0]) : undefined;
+  }
+
+  /** Calls tend to ask in the order that they were made, and one question at a time. */
+  #likeliestOf(caller: unknown): PendingCall | undefined {
+    const calls = [...this.#calls.values()].filter((call) => call.caller === caller);
+    return calls.find((call) => !call.isAsking) ?? calls[0];
   }
 }

@@ -23,10 +23,14 @@ export interface Asker extends Partial<Pick<CallContext, 'principal' | 'signal' 
 interface Line {
   tell(message: Message): unknown;
   ended(abandoned: boolean): void;
+  /** Puts a question to the same caller through another of its calls, if it has one. */
+  handOver(id: Message['id'], question: OtherRequest): boolean;
 }
 
 interface Question extends OtherRequest {
   id: Message['id'];
+  /** It may be from another call of the same caller. */
+  guessed: boolean;
   withdrawn: AbortController;
 }
 
@@ -41,7 +45,7 @@ const MAX_QUESTIONS = 100;
 const CAN_BE_HELD = ['tools/call', 'prompts/get', 'resources/read'];
 
 /** The calls of 2025 servers that wait for a 2026 client to come back, by token and then by `requestState`. */
-export class HeldCalls {
+class HeldCalls {
   readonly #byToken = new Map<string, Map<unknown, PendingCall>>();
 
   hold(token: string, call: PendingCall): string {
@@ -97,6 +101,10 @@ export class PendingCall {
     return back && (!back.modern || CAN_BE_HELD.includes(this.method)) ? back.capabilities : {};
   }
 
+  get isAsking(): boolean {
+    return Boolean(this.#questions?.size);
+  }
+
   wait(asker: Asker): Promise<Result> {
     this.#asker = asker;
     const patienceMs = asker.patienceMs ?? this.#limits.silenceMs;
@@ -115,12 +123,13 @@ export class PendingCall {
   finish(outcome: Result | Error, abandoned = false): void {
     if (this.#outcome) return;
     this.#outcome = outcome;
-    for (const { id, withdrawn } of this.#questions?.values() ?? []) {
+    this.#line.ended(abandoned);
+    for (const { id, method, params, guessed, withdrawn } of this.#questions?.values() ?? []) {
       withdrawn.abort();
-      this.#refuse(id, new Error('The call has ended.'));
+      if (abandoned || !guessed || !this.#line.handOver(id, { method, params }))
+        this.#refuse(id, new Error('The call has ended.'));
     }
     this.#questions = undefined;
-    this.#line.ended(abandoned);
     if (this.#waiter) this.#answer(outcome);
   }
 
@@ -142,22 +151,16 @@ export class PendingCall {
   }
 
   /** Puts a 2025 server's request to the caller. */
-  ask(id: Message['id'], request: OtherRequest): void {
+  ask(id: Message['id'], request: OtherRequest, guessed: boolean): void {
     const { back } = this.#asker;
-    const question = { ...request, id, withdrawn: new AbortController() };
+    const question = { ...request, id, guessed, withdrawn: new AbortController() };
     const key = `question-${id}`;
     this.#questions ??= new Map();
     if (this.#questions.size >= MAX_QUESTIONS) this.#refuse(id, new Error('Too many questions are open.'));
-    else if (back?.modern) {
+    else {
       this.#questions.set(key, question);
-      if (this.#waiter) this.#hold();
-    } else {
-      this.#questions.set(key, question);
-      this.#timer?.refresh();
-      back?.ask(request, question.withdrawn.signal).then(
-        (result) => this.#reply(key, result),
-        (reason) => this.#questions?.delete(key) && this.#refuse(id, reason),
-      );
+      if (!back?.modern) this.#put(key, question);
+      else if (this.#waiter) this.#hold();
     }
   }
 
@@ -178,6 +181,14 @@ export class PendingCall {
     if (this.#outcome) this.#answer(this.#outcome);
     else if (this.#questions?.size) this.#hold();
     return answer;
+  }
+
+  #put(key: string, { id, method, params, withdrawn }: Question): void {
+    this.#timer?.refresh();
+    this.#asker.back?.ask({ method, params }, withdrawn.signal).then(
+      (result) => this.#reply(key, result),
+      (reason) => this.#questions?.delete(key) && this.#refuse(id, reason),
+    );
   }
 
   #reply(key: string, result: unknown): void {

@@ -60,7 +60,7 @@ export class SseWire implements Wire {
       headers: { accept: 'text/event-stream' },
     });
     if (!isEventStream(response)) throw new HttpRefusal(response.status, await readText(response, this.#maxBytes));
-    await readEvents(response, this.#maxBytes, ({ event, data }) =>
+    await readEvents(response, this.#maxBytes, events.refused, ({ event, data }) =>
       event === 'endpoint' ? named(data) : deliver(data, events),
     );
     throw new Error('Connection closed');

@@ -32,9 +32,6 @@ import type { ToolSource } from './tool-source.ts';
 import type { Visitor } from './way-back.ts';
 
 const MAX_BATCH = 100;
-/** The 2026 requests that the long-lived server answers. */
-const PASSED_ON =
-  /^(tools\/(list|call)|prompts\/(list|get)|resources\/(list|read|templates\/list)|completion\/complete)$/;
 const STATUS_OF_ERROR: Record<number, number> = {
   [ProtocolErrorCode.MissingRequiredClientCapability]: 400,
   [ProtocolErrorCode.MethodNotFound]: 404,
@@ -145,7 +142,7 @@ export class StreamableHttp {
     }
     if (route.messageKind === 'request' && revision === MODERN_REVISION && headersAgree(route.message, method, name)) {
       if (method === 'subscriptions/listen') return this.#listen(visit, route.message);
-      if (PASSED_ON.test(route.message.method)) {
+      if (method !== 'server/discover') {
         const answer = await this.#ask(this.#modern, visit, route.message);
         return finish(visit, ('error' in answer && STATUS_OF_ERROR[answer.error.code]) || 200, answer);
       }

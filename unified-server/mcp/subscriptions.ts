@@ -1,5 +1,5 @@
 interface Subscription {
-  holders: number;
+  holders: Set<AbortSignal>;
   ended: AbortController;
   made: Promise<void>;
 }
@@ -10,14 +10,20 @@ type Subscribe = (uri: string, until: AbortSignal) => Promise<void>;
 export class Subscriptions {
   readonly #byUri = new Map<string, Subscription>();
 
+  get size(): number {
+    return this.#byUri.size;
+  }
+
   /** The caller holds it until `held` is aborted. */
   async hold(uri: string, held: AbortSignal, subscribe: Subscribe): Promise<void> {
     held.throwIfAborted();
     const subscription = this.#byUri.get(uri) ?? this.#make(uri, subscribe);
-    subscription.holders++;
+    if (subscription.holders.has(held)) return subscription.made;
+    subscription.holders.add(held);
     const release = (): void => {
       held.removeEventListener('abort', release);
-      if (--subscription.holders > 0) return;
+      subscription.holders.delete(held);
+      if (subscription.holders.size > 0) return;
       this.#byUri.delete(uri);
       subscription.ended.abort();
     };
@@ -30,12 +36,15 @@ export class Subscriptions {
 
   /** Makes them all again, on a new connection. */
   renew(subscribe: Subscribe): void {
-    for (const [uri, { ended }] of this.#byUri) subscribe(uri, ended.signal).catch(() => {});
+    for (const [uri, subscription] of this.#byUri) {
+      subscription.ended = new AbortController();
+      subscribe(uri, subscription.ended.signal).catch(() => {});
+    }
   }
 
   #make(uri: string, subscribe: Subscribe): Subscription {
     const ended = new AbortController();
-    const subscription = { holders: 0, ended, made: subscribe(uri, ended.signal) };
+    const subscription = { holders: new Set<AbortSignal>(), ended, made: subscribe(uri, ended.signal) };
     this.#byUri.set(uri, subscription);
     return subscription;
   }

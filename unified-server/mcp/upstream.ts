@@ -22,6 +22,7 @@ export type { Address };
 
 const LIMITS: UpstreamLimits = { silenceMs: 10 * 60_000, inputMs: 10 * 60_000, maxAnswerBytes: 256 * 1024 * 1024 };
 const MAX_PAGES = 1000;
+const RECONNECT_MS = 2000;
 
 type Result = Record<string, unknown>;
 
@@ -36,6 +37,7 @@ export class Upstream implements ToolSource {
   readonly #expired = new Set<Connection>();
   /** By the tool's name, as last listed. */
   #inputSchemas = new Map<unknown, unknown>();
+  #reconnecting: NodeJS.Timeout | undefined;
   #current: { connection: Connection; ready: Promise<Connection> } | undefined;
 
   constructor(name: string, address: Address, limits: Partial<UpstreamLimits> = {}) {
@@ -82,8 +84,12 @@ export class Upstream implements ToolSource {
   }
 
   async callTool(call: ToolCall, context?: Asker): Promise<Answer> {
+    // We offer no tasks, so a call that asks to be one is made as any other.
     const answer = await this.request(
-      { method: 'tools/call', params: { ...context?.back?.params, name: call.tool, arguments: call.arguments } },
+      {
+        method: 'tools/call',
+        params: { ...context?.back?.params, task: undefined, name: call.tool, arguments: call.arguments },
+      },
       context,
     );
     const result = answer.result as CallToolResult;
@@ -110,6 +116,7 @@ export class Upstream implements ToolSource {
 
   /** Ends the connection, and the process if we started it. A later call connects again. */
   async close(): Promise<void> {
+    clearTimeout(this.#reconnecting);
     const connections = [this.#current?.connection, ...this.#expired];
     this.#current = undefined;
     await Promise.all(connections.map((connection) => connection?.close()));
@@ -146,10 +153,13 @@ export class Upstream implements ToolSource {
       for (const listener of this.#listeners) listener(notice);
     };
     const lost = (): void => {
-      if (this.#current?.connection === connection) this.#current = undefined;
+      if (this.#current?.connection !== connection) return;
+      this.#current = undefined;
+      this.#reconnectForSubscribers();
     };
     const expired = (): void => {
       void this.#retire(connection);
+      this.#reconnectForSubscribers();
       // A server that restarted may have other tools, and listing them connects again.
       noticed({ method: 'notifications/tools/list_changed' });
     };
@@ -167,6 +177,14 @@ export class Upstream implements ToolSource {
     );
     this.#current = { connection, ready };
     return ready;
+  }
+
+  /** A subscriber only waits, so no call may come that would connect again. */
+  #reconnectForSubscribers(): void {
+    clearTimeout(this.#reconnecting);
+    this.#reconnecting = setTimeout(() => {
+      if (this.#subscriptions.size > 0) this.#connect().catch(() => {});
+    }, RECONNECT_MS).unref();
   }
 
   #explain(thrown: unknown, context?: Asker): CutoverError {

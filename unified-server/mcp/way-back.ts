@@ -1,4 +1,9 @@
-import { CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY, type ServerContext } from '@modelcontextprotocol/server';
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  LOG_LEVEL_META_KEY,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { type Backchannel, isLoudEnough } from './backchannel.ts';
 import type { Sessions } from './session.ts';
@@ -34,10 +39,12 @@ export class WayBack implements Backchannel {
   }
 
   get caller(): unknown {
-    const { session, principal, client, address } = this.#visitor;
+    const { session, principal, address } = this.#visitor;
     // Another gateway makes the calls of all its callers in one session.
     if (this.#request._meta?.[VIA_KEY]) return this;
-    return session ?? `${principal.name}\n${client}\n${address}`;
+    return (
+      session ?? `${principal.name}\n${(this.#said(CLIENT_INFO_META_KEY) as Result | undefined)?.name}\n${address}`
+    );
   }
 
   get capabilities(): Result {

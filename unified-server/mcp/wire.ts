@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
-import { decodeMessage } from './message.ts';
+import { decodeMessage, EDGE_LENGTH, idAtEdges } from './message.ts';
 
 export const MAX_ANSWER_DEPTH = 1000;
 
@@ -55,6 +55,10 @@ export function unusableAnswer(reason: string): CutoverError {
   return new CutoverError('upstream_error', `The answer was dropped. ${reason}`, 'The call has run. Ask for less.');
 }
 
+function oversized(maxBytes: number): CutoverError {
+  return unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
+}
+
 export function fetchFrom(
   remote: Remote,
   url: string | URL,
@@ -73,32 +77,35 @@ export async function readText(response: Response, maxBytes: number): Promise<st
   let length = 0;
   for await (const chunk of response.body ?? []) {
     length += chunk.length;
-    if (length > maxBytes) throw unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
+    if (length > maxBytes) throw oversized(maxBytes);
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
+/** Reads a stream to its end. An event that is too large is skipped, and the call that it answers is refused. */
 export async function readEvents(
   response: Response,
   maxBytes: number,
-  take: (event: EventSourceMessage) => void,
+  refused: WireEvents['refused'],
+  onEvent: (event: EventSourceMessage) => void,
 ): Promise<void> {
   const decoder = new TextDecoder();
-  let length = 0;
-  const parser = createParser({
-    onEvent: (event) => {
-      length = 0;
-      take(event);
-    },
-    onComment: () => {
-      length = 0;
-    },
-  });
+  const parser = createParser({ onEvent });
+  let [head, tail, length] = ['', '', 0];
   for await (const chunk of response.body ?? []) {
-    length += chunk.length;
-    if (length > maxBytes) throw unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
-    parser.feed(decoder.decode(chunk, { stream: true }));
+    for (const line of decoder.decode(chunk, { stream: true }).match(/[^\n]*\n|[^\n]+/g) ?? []) {
+      head += line.slice(0, EDGE_LENGTH - head.length);
+      tail = (tail + line.slice(-EDGE_LENGTH)).slice(-EDGE_LENGTH);
+      length += Buffer.byteLength(line);
+      if (length <= maxBytes) parser.feed(line);
+      if (!/\n\r?\n$/.test(tail)) continue;
+      if (length > maxBytes) {
+        parser.reset();
+        refused(idAtEdges(head.replace(/^[^{]*/, ''), tail), oversized(maxBytes));
+      }
+      [head, tail, length] = ['', '', 0];
+    }
   }
 }
 
