@@ -18,7 +18,8 @@ export function followConfig(invocation: Invocation, runtime: Runtime, service: 
     try {
       const config = configOf(invocation);
       // An editor empties the file before it writes it again.
-      if (config.products.size + config.servers.size === 0) throw new Error('It has no product and no server.');
+      if (config.products.size + config.servers.size + config.endpoints.size === 0)
+        throw new Error('It has no product, server or endpoint.');
       for (const server of config.servers.values()) addSecretsOf(server, secrets);
       await service.reconfigure(config);
       const keys = Object.keys({ ...started, ...config }) as (keyof Config)[];

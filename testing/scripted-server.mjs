@@ -8,6 +8,9 @@ const {
   pageSize = 100,
   repeatCursor,
   hang,
+  hangOn,
+  dieOnListing,
+  startMs = 0,
   startsFile,
   grandchildFile,
 } = JSON.parse(process.argv[2] ?? '{}');
@@ -24,10 +27,14 @@ const inputSchema = {
 const methods = {
   initialize: () => ({
     protocolVersion: '2025-11-25',
-    capabilities: { tools: { listChanged: true } },
+    capabilities: { tools: { listChanged: true }, ...(hangOn && { resources: {} }) },
     serverInfo: { name: 'scripted', version: '1' },
   }),
   'tools/list': ({ cursor = '0' }) => {
+    if (dieOnListing) {
+      send({ method: 'notifications/tools/list_changed' });
+      process.exit(1);
+    }
     const end = Number(cursor) + pageSize;
     const page = tools.slice(Number(cursor), end).map((name) => ({ name, description: `Does ${name}.`, inputSchema }));
     return { tools: page, nextCursor: end < tools.length ? String(end) : repeatCursor && cursor };
@@ -41,9 +48,10 @@ const methods = {
   },
 };
 
+await new Promise((resolve) => setTimeout(resolve, startMs));
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params = {} } = JSON.parse(line);
-  if (id === undefined || hang) continue;
+  if (id === undefined || hang || method === hangOn) continue;
   if (methods[method]) Promise.resolve(methods[method](params)).then((result) => send({ id, result }));
   else send({ id, error: { code: -32601, message: 'Method not found' } });
 }

@@ -111,6 +111,11 @@ export const builtInNames = [
   ),
 ];
 
+/** The groups of the built-in tools overlap with the whole, and are the same tools. */
+export function ownerOf(server: string): string {
+  return builtInNames.includes(server) ? BUILT_IN : server;
+}
+
 export function namespaceOf(config: GatewayConfig, name: string): NamespaceConfig {
   return config.namespaces.get(name) ?? { servers: [name], enabled: true, exclude: [], tools: {}, middleware: [] };
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { canonicalJson } from '../../core/json.ts';
-import { builtInNames, type GatewayConfig, namespaceOf, type Override, prefixOf } from './config.ts';
+import { builtInNames, type GatewayConfig, namespaceOf, type Override, ownerOf, prefixOf } from './config.ts';
 
 type Report = (path: PropertyKey[], message: string) => void;
 
@@ -29,6 +29,8 @@ export function checkGateway(config: GatewayConfig, context: z.RefinementCtx): v
       );
     const message = `names none of this namespace's servers. It must start with one of: ${prefixes.join(', ')}`;
     for (const tool of Object.keys(namespace.tools).filter(stray)) report(['namespaces', name, 'tools', tool], message);
+    for (const tool of Object.keys(namespace.tools).filter((one) => one.includes('*')))
+      report(['namespaces', name, 'tools', tool], "must be one tool's name, not a pattern");
     for (const key of ['include', 'exclude'] as const) {
       for (const [index, written] of (namespace[key] ?? []).entries())
         if (stray(written)) report(['namespaces', name, key, index], message);
@@ -45,13 +47,17 @@ function checkOverrides(config: GatewayConfig, endpoint: string, namespaces: rea
   const settings = new Map<string, { value: string; namespace: string }>();
   const renamed = new Map<string, string>();
   for (const namespace of namespaces) {
-    for (const [tool, override] of Object.entries(namespaceOf(config, namespace).tools)) {
+    const { enabled, servers, tools } = namespaceOf(config, namespace);
+    for (const [tool, override] of enabled ? Object.entries(tools) : []) {
+      // Servers that share a prefix may each have a tool of this name.
+      const owners = [...new Set(servers.filter((server) => tool.startsWith(prefixOf(config, server))).map(ownerOf))];
       const here = ['namespaces', namespace, 'tools', tool];
       for (const [path, value] of settingsIn(override)) {
-        const key = JSON.stringify([tool, path]);
-        const earlier = settings.get(key) ?? { value: canonicalJson(value), namespace };
-        settings.set(key, earlier);
-        if (earlier.value !== canonicalJson(value)) {
+        const keys = owners.map((owner) => JSON.stringify([owner, tool, path]));
+        const own = { value: canonicalJson(value), namespace };
+        const earlier = keys.map((key) => settings.get(key) ?? own).find((one) => one.value !== own.value);
+        for (const key of keys) if (!settings.has(key)) settings.set(key, own);
+        if (earlier) {
           report(
             [...here, ...path],
             `conflicts with the namespace ${earlier.namespace}, and the endpoint ${endpoint} has both`,

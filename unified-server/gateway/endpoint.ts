@@ -25,7 +25,8 @@ type Result = Record<string, unknown>;
 export interface Surroundings {
   hop(): string;
   viewFor(principal: Principal): View;
-  middlewareOf(namespaces: readonly string[]): Middleware[];
+  /** By namespace. */
+  middleware(): ReadonlyMap<string, { layers: Middleware[] }>;
   listen(principal: Principal, listener: (notice: Notice) => void): () => void;
 }
 
@@ -44,6 +45,8 @@ export class Endpoint implements ToolSource {
   async callTool(call: ToolCall, outer: CallContext): Promise<Answer> {
     try {
       const context = this.#enter(outer);
+      // Taken with the view, since a reload may come while the tool is looked for.
+      const middleware = this.#around.middleware();
       const { provider, original, pin, namespaces, server } = await this.#around
         .viewFor(context.principal)
         .find('tools', call.tool, context);
@@ -53,13 +56,8 @@ export class Endpoint implements ToolSource {
           source.callTool({ ...passed, tool: original, arguments: { ...passed.arguments, ...pin } }, given),
         );
       };
-      return {
-        ...(await chain(this.#around.middlewareOf(namespaces), (passed, given) => send(passed, given).catch(failure))(
-          call,
-          context,
-        )),
-        server,
-      };
+      const layers = namespaces.flatMap((name) => middleware.get(name)?.layers ?? []);
+      return { ...(await chain(layers, (passed, given) => send(passed, given).catch(failure))(call, context)), server };
     } catch (thrown) {
       return failure(thrown);
     }

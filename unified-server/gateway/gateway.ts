@@ -108,8 +108,7 @@ export class Gateway {
     const endpoint = new Endpoint({
       hop: () => this.#hop(name),
       viewFor: (principal) => this.viewFor(name, principal),
-      middlewareOf: (namespaces) =>
-        namespaces.flatMap((one) => (this.#config.namespaces.has(one) && this.#middleware.get(one)?.layers) || []),
+      middleware: () => this.#middleware,
       listen: (principal, listener) => this.#listeners.add(name, principal, listener),
     });
     const isDynamic = (principal: Principal): boolean =>
@@ -138,8 +137,11 @@ export class Gateway {
 
     const profile = this.#profileOf(principal);
     const paths = this.#pathsOf(endpoint, profile, off);
+    const closed = this.#pathsOf(endpoint, undefined, new Set()).filter(
+      ({ namespace }) => !paths.some((path) => path.namespace === namespace),
+    );
     const view = new View(
-      { paths, profile, off, hop: this.#hop(endpoint) },
+      { paths, closed, profile, off, hop: this.#hop(endpoint) },
       new Map(paths.map(({ server }) => [server, this.providerOf(server, principal)])),
     );
     this.#views.set(key, view);
@@ -166,7 +168,10 @@ export class Gateway {
     return namespaces.flatMap(groupsOf).flatMap((namespace) => {
       const settings = namespaceOf(config, namespace);
       if (!settings.enabled || !isOn('namespace', namespace) || allowed?.includes(namespace) === false) return [];
-      const servers = settings.servers.filter(
+      const reached = builtInNames.every((name) => isOn('server', name))
+        ? settings.servers
+        : settings.servers.flatMap(groupsOf);
+      const servers = reached.filter(
         (server) => config.servers.get(server)?.enabled !== false && isOn('server', server),
       );
       return servers.map((server) => ({ namespace, settings, server, prefix: prefixOf(config, server) }));

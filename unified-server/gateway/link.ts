@@ -11,6 +11,7 @@ export const FIRST_START_MS = 5000;
 /** Not every server says when its lists change. */
 const FRESH_MS = 10_000;
 const RETRY_MS = 1000;
+const FIRST_PAUSE_MS = 50;
 const LIST_TIMEOUT_MS = 60_000;
 
 export interface Health {
@@ -57,6 +58,11 @@ export class Link implements Provider {
   #listing: Promise<void> | undefined;
   #listedAt = Number.NEGATIVE_INFINITY;
   #outdated = false;
+  /** Ends when the listing under way has kept callers waiting long enough. */
+  #patience: Promise<unknown> | undefined;
+  /** Grows while each listing brings a notice that asks for another. */
+  #pauseMs = FIRST_PAUSE_MS;
+  #pause: NodeJS.Timeout | undefined;
 
   /** `source` is the upstream, or something in front of it. */
   constructor(name: string, upstream: Upstream, source: Front, maxCalls: number, events: LinkEvents) {
@@ -68,7 +74,7 @@ export class Link implements Provider {
     upstream.onNotice((notice) => {
       if (!notice.method.endsWith('/list_changed')) return events.noticed(notice);
       this.#outdated = true;
-      void this.#list([]);
+      if (!this.#pause) void this.#list([]);
     });
   }
 
@@ -79,6 +85,11 @@ export class Link implements Provider {
 
   get starting(): boolean {
     return this.health.status === 'starting';
+  }
+
+  /** No call runs, and none waits for the first start. */
+  get isIdle(): boolean {
+    return this.running === 0 && (this.#started || !this.#firstStart);
   }
 
   get closed(): boolean {
@@ -98,7 +109,7 @@ export class Link implements Provider {
 
   async recheck({ via = [] }: CallContext): Promise<unknown> {
     if (performance.now() - this.#listedAt < RETRY_MS) return;
-    return Promise.race([this.#list(via), sleep(FIRST_START_MS, undefined, { ref: false })]);
+    return Promise.race([this.#list(via), this.#patience]);
   }
 
   async send<Result>(
@@ -117,6 +128,8 @@ export class Link implements Provider {
     } finally {
       this.running--;
       this.usedAt = performance.now();
+      // A call that was held up until after a reload has connected again.
+      if (this.closed && this.running === 0) void this.#upstream.close();
     }
   }
 
@@ -127,11 +140,16 @@ export class Link implements Provider {
 
   #list(via: readonly string[]): Promise<void> {
     if (this.#closing.signal.aborted) return Promise.resolve();
-    this.#listing ??= this.#fetch(via).finally(() => {
+    if (this.#listing) return this.#listing;
+    clearTimeout(this.#pause);
+    this.#pause = undefined;
+    this.#patience = sleep(FIRST_START_MS, undefined, { ref: false });
+    this.#listing = this.#fetch(via).finally(() => {
       this.#listing = undefined;
       this.#listedAt = performance.now();
-      // A notice that came meanwhile may be about a change that this listing missed.
-      if (this.#outdated) setTimeout(() => this.#list([]), RETRY_MS / 20).unref();
+      // A notice that came meanwhile may be about a change that this listing missed. A server that is down waits for a caller.
+      if (this.#outdated && !this.error) this.#pause = setTimeout(() => this.#list([]), this.#pauseMs).unref();
+      this.#pauseMs = this.#outdated ? Math.min(this.#pauseMs * 2, FRESH_MS) : FIRST_PAUSE_MS;
     });
     return this.#listing;
   }
@@ -142,7 +160,7 @@ export class Link implements Provider {
     const parts = Object.entries(LISTINGS) as [keyof Offer, string][];
     const lists = await Promise.allSettled(
       parts.map(([key, method]) =>
-        key === 'tools' ? this.#source.listTools(context) : this.#upstream.listAll(method, key, context),
+        key === 'tools' ? this.#listTools(context) : this.#upstream.listAll(method, key, context),
       ),
     );
     if (this.#closing.signal.aborted) return;
@@ -154,8 +172,19 @@ export class Link implements Provider {
     const error = lists[0]?.status === 'rejected' ? toCutoverError(lists[0].reason) : undefined;
     if (error && error.message !== this.error?.message) this.#events.failed(error);
     this.error = error;
+    this.#publish(offer as unknown as Offer);
+  }
+
+  /** They show at once, since another of the server's lists may hang. */
+  async #listTools(context: Parameters<Front['listTools']>[0]): Promise<Offer['tools']> {
+    const tools = await this.#source.listTools(context);
+    if (!this.closed) this.#publish({ ...this.offer, tools });
+    return tools;
+  }
+
+  #publish(offer: Offer): void {
     if (canonicalJson(offer) === canonicalJson(this.offer)) return;
-    this.offer = offer as unknown as Offer;
+    this.offer = offer;
     this.#events.changed();
   }
 }

@@ -30,6 +30,16 @@ const HIDDEN: Provider = {
     failure(new CutoverError('forbidden', 'You have no credentials there.', 'Add some under `callers`.')),
 };
 
+/** What it is to a caller for whom it has no room. It counts as closed, so that their next request asks again. */
+function full(name: string): Provider {
+  const error = new CutoverError(
+    'busy',
+    `${name} already has connections for ${MAX_CALLERS} callers.`,
+    'Try again later.',
+  );
+  return { ...HIDDEN, error, closed: true };
+}
+
 export interface ServerOptions {
   baseDir: string;
   files: GatewayFiles;
@@ -74,6 +84,7 @@ export class Server {
     const entry = entryFor(this.config, principal.name);
     if (!entry) return HIDDEN;
     const key = entry.perCaller || entry.callers ? principal.name : '';
+    if (!this.#links.has(key) && this.#links.size >= MAX_CALLERS) return full(this.name);
     const link = this.#links.get(key) ?? this.#open(entry);
     this.#links.set(key, link);
     return link;
@@ -81,7 +92,7 @@ export class Server {
 
   /** Closes once its calls have ended. */
   async retire(): Promise<void> {
-    await drained(() => [...this.#links.values()].every(({ running }) => running === 0), RETIRE_MS);
+    await drained(() => [...this.#links.values()].every(({ isIdle }) => isIdle), RETIRE_MS);
     await this.close();
   }
 
@@ -95,9 +106,6 @@ export class Server {
   #open(config: ServerConfig): Link {
     const { name } = this;
     const { baseDir, files, logger, changed, noticed } = this.#options;
-    if (this.#links.size >= MAX_CALLERS) {
-      throw new CutoverError('busy', `${name} already has connections for ${MAX_CALLERS} callers.`, 'Try again later.');
-    }
     const address = addressOf(config, baseDir, this.#accessToken?.fetch);
     const upstream = new Upstream(`the server ${name}`, address);
     const link: Link = new Link(name, upstream, files.inFrontOf(upstream, address, config), config.maxCalls, {

@@ -9,7 +9,7 @@ import { passes } from './names.ts';
 
 export type Switchable = BodyOf<'switch'>['kind'];
 
-/** What operators have switched off, as `kind/name`. A tool goes by its prefixed name, before any override. */
+/** What operators have switched off, as `kind/name`. A tool goes by its prefixed name, or by the one that callers see. */
 export class Switches {
   readonly #off: Collection<true>;
   readonly #changes: Collection<string>;
@@ -47,6 +47,9 @@ export function checkSwitchable(config: GatewayConfig, kind: string, name: strin
       ? [
           ...Object.values(groups).flatMap((tools) => tools.map((tool) => tool.name)),
           ...[...config.servers.keys()].map((server) => `${prefixOf(config, server)}*`),
+          ...[...config.namespaces.values()].flatMap(({ tools }) =>
+            Object.values(tools).flatMap(({ name }) => name ?? []),
+          ),
         ]
       : [...config[`${kind}s`].keys(), ...builtInNames];
   if (!name.includes('*') && passes({ include: known, exclude: [] }, name)) return kind;

@@ -1,7 +1,7 @@
 import { CutoverError } from '../../core/errors.ts';
 import { withoutArguments } from '../mcp/pins.ts';
 import type { Tool } from '../mcp/tool-source.ts';
-import { BUILT_IN, builtInNames, type NamespaceConfig, type Override } from './config.ts';
+import { type NamespaceConfig, type Override, ownerOf } from './config.ts';
 import { loop, routeOf } from './hops.ts';
 import { type Filter, passes, shortened } from './names.ts';
 import type { Offer, Prompt, Resource, Template } from './offer.ts';
@@ -40,6 +40,8 @@ export interface Table {
 
 export interface Sight {
   paths: readonly Path[];
+  /** Those that the profile or a switch has closed. Their pins still hold, or closing one would widen a tool. */
+  closed?: readonly Path[];
   offerOf(server: string): Offer;
   profile: Filter | undefined;
   off: ReadonlySet<string>;
@@ -59,17 +61,12 @@ export function itemsOf<Item>(shelf: Shelf<Item>): Item[] {
   return [...shelf.values()].flatMap((entry) => (entry instanceof CutoverError ? [] : [entry.item]));
 }
 
-/** Whether a caller may reach something by this prefixed name through this path. `alias` is its name after overrides. */
-export function admits(
-  { profile, off }: Pick<Sight, 'profile' | 'off'>,
-  path: Path,
-  prefixed: string,
-  alias = prefixed,
-): boolean {
+/** Whether a caller may reach something through this path. `names` are all that it goes by, such as before and after overrides. */
+export function admits({ profile, off }: Pick<Sight, 'profile' | 'off'>, path: Path, ...names: string[]): boolean {
   return (
-    passes(path.settings, prefixed, alias) &&
-    (!profile || passes(profile, prefixed, alias)) &&
-    !off.has(`tool/${prefixed}`)
+    passes(path.settings, ...names) &&
+    (!profile || passes(profile, ...names)) &&
+    !names.some((name) => off.has(`tool/${name}`))
   );
 }
 
@@ -80,8 +77,7 @@ function shelfOf(kind: keyof Offer, sight: Sight): Shelf<object> {
     for (const item of sight.offerOf(path.server)[kind]) {
       const original = (item as Record<string, unknown> | null)?.[key];
       if (typeof original !== 'string') continue;
-      // The groups of the built-in tools overlap with the whole, and are the same tools.
-      const identity = `${builtInNames.includes(path.server) ? BUILT_IN : path.server}/${original}`;
+      const identity = `${ownerOf(path.server)}/${original}`;
       const known = reached.get(identity) ?? { item, original, prefixed: path.prefix + original, paths: [] };
       reached.set(identity, known);
       known.paths.push(path);
@@ -90,7 +86,8 @@ function shelfOf(kind: keyof Offer, sight: Sight): Shelf<object> {
 
   const shelf: Shelf<object> = new Map();
   for (const { item, original, prefixed, paths: all } of reached.values()) {
-    const override = kind === 'tools' ? merged(all, prefixed) : undefined;
+    const closed = sight.closed?.filter(({ server }) => all.some((path) => ownerOf(path.server) === ownerOf(server)));
+    const override = kind === 'tools' ? merged(all, closed ?? [], prefixed) : undefined;
     const name = key === 'name' ? (override?.name ?? shortened(prefixed)) : original;
     const paths = all.filter((path) => admits(sight, path, prefixed, key === 'name' ? name : prefixed));
     if (!paths[0]) continue;
@@ -119,10 +116,10 @@ function shelfOf(kind: keyof Offer, sight: Sight): Shelf<object> {
 }
 
 /** The configuration was checked, so no two of these disagree. */
-function merged(paths: readonly Path[], prefixed: string): Override | undefined {
-  const overrides = paths.flatMap(({ settings: { tools } }) =>
-    Object.hasOwn(tools, prefixed) ? (tools[prefixed] as Override) : [],
-  );
+function merged(open: readonly Path[], closed: readonly Path[], prefixed: string): Override | undefined {
+  const overridesIn = (paths: readonly Path[]): Override[] =>
+    paths.flatMap(({ settings: { tools } }) => (Object.hasOwn(tools, prefixed) ? (tools[prefixed] as Override) : []));
+  const overrides = [...overridesIn(open), ...overridesIn(closed).map(({ pin }) => ({ pin, annotations: {} }))];
   if (overrides.length === 0) return undefined;
   const all = (key: 'annotations' | 'pin'): Override['pin'] => Object.assign({}, ...overrides.map((one) => one[key]));
   return Object.assign({}, ...overrides, { annotations: all('annotations'), pin: all('pin') });

@@ -1,10 +1,10 @@
-import { UriTemplate } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import type { CallContext } from '../mcp/tool-source.ts';
 import type { Provider } from './link.ts';
 import { MAX_NAME_LENGTH } from './names.ts';
 import type { Offer } from './offer.ts';
 import { admits, type Entry, type Sight, type Table, tableOf } from './table.ts';
+import { fits, readingsOf } from './uris.ts';
 
 /** Where a request goes. */
 export type Destination = Omit<Entry<unknown>, 'item' | 'prefixed'> & { provider: Provider };
@@ -43,10 +43,13 @@ export class View {
     return this.#lookUp(kind, name) ?? this.#findLate(kind, name, context);
   }
 
-  /** Whether a server's notice about this URI is for this caller. */
+  /** Whether this caller may read this URI on that server, or hear of it, however the server reads it. */
   reaches(provider: Provider, uri: string): boolean {
+    const readings = readingsOf(uri, provider.offer);
     return this.sight.paths.some(
-      (path) => this.providers.get(path.server) === provider && admits(this.sight, path, path.prefix + uri),
+      (path) =>
+        this.providers.get(path.server) === provider &&
+        readings.every((names) => admits(this.sight, path, ...names.map((name) => path.prefix + name))),
     );
   }
 
@@ -99,20 +102,15 @@ export class View {
 
     for (const path of prefixed.filter((one) => admits(this.sight, one, name))) {
       const { error, starting } = this.providers.get(path.server) as Provider;
-      if (error) throw error.code === 'loop' ? error : new CutoverError('unavailable', error.message, error.hint);
+      if (error)
+        throw ['loop', 'busy'].includes(error.code)
+          ? error
+          : new CutoverError('unavailable', error.message, error.hint);
       if (starting)
         throw new CutoverError('unavailable', `The server ${path.server} has not started yet.`, 'Try again shortly.');
     }
     const [code, what] =
       kind === 'tools' ? (['unknown_tool', 'tool'] as const) : (['not_found', byUri ? 'resource' : 'prompt'] as const);
     throw new CutoverError(code, `No ${what} is named "${name.slice(0, 200)}".`, `\`${what}s/list\` shows them.`);
-  }
-}
-
-function fits(template: string, uri: string): boolean {
-  try {
-    return new UriTemplate(template).match(uri) !== null;
-  } catch {
-    return false;
   }
 }
