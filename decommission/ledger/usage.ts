@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { callDigest, shapeOf } from '../../parity/shape.ts';
 import { legacyAnswered } from '../../parity/usage.ts';
 import type { EventOf } from '../../streams/events.ts';
+import { skeletonOf } from '../../unified-server/sql-guard/skeleton.ts';
 import { MAX_REMEMBERED } from '../settings.ts';
 import type { Subject } from '../subject.ts';
 
@@ -85,13 +86,10 @@ export function callerName({
 }
 
 const shapes = new LRUCache<string, string>({ maxSize: 2 ** 24, sizeCalculation: (_, sql) => sql.length + 64 });
-const LITERAL = /'[^']*'|\b\d+\b/g;
-/** Where any of these stands, the pattern above may not find the literals that the parser finds. */
-const HARD_TO_SCAN = /[\\$"\P{ASCII}]|--|\/\*/u;
 
 /** Parsing is most of the cost of reading a long log, and most statements differ from an earlier one only in literals. */
 function shapeOfRepeated(sql: string, parse: () => string | undefined): string {
-  const key = HARD_TO_SCAN.test(sql) ? sql : sql.replace(LITERAL, (literal) => (literal.startsWith("'") ? "''" : '0'));
+  const key = skeletonOf(sql);
   const shape = shapes.get(key) ?? parse() ?? '';
   if (shape) shapes.set(key, shape);
   return shape;

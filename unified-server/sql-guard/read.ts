@@ -1,7 +1,9 @@
 import type { Node } from 'libpg-query';
+import { LRUCache } from 'lru-cache';
 import { CutoverError } from '../../core/errors.ts';
 import { parseStatements } from './parse.ts';
 import { notARead, type References, referencesOf, statementWords } from './references.ts';
+import { skeletonOf } from './skeleton.ts';
 
 /** One statement whose syntax only reads. What its names mean is still for the guard to judge. */
 export interface ReadStatement {
@@ -10,8 +12,24 @@ export interface ReadStatement {
   references: References;
 }
 
+/** Most statements differ from an earlier one only in their literals, and parsing is the largest cost of a small call. */
+const remembered = new LRUCache<string, ReadStatement>({ max: 500 });
+const MAX_REMEMBERED_LENGTH = 2000;
+
 /** Throws unless the text is exactly one statement that only reads. It needs no database. */
 export function readStatement(text: string): ReadStatement {
+  if (text.length > MAX_REMEMBERED_LENGTH) return parseRead(text);
+  const skeleton = skeletonOf(text);
+  const known = remembered.get(skeleton);
+  if (known) return { text, kind: known.kind, references: known.references };
+  const read = parseRead(text);
+  // The name of a setting is the one literal that is judged.
+  if (read.references.settings.length === 0) remembered.set(skeleton, read);
+  return read;
+}
+
+/** The same, always by the parser. */
+export function parseRead(text: string): ReadStatement {
   const [statement, ...others] = parseStatements(text);
   if (!statement)
     throw new CutoverError('not_a_read', 'The SQL is empty: it holds no statement.', 'Send one statement.');
