@@ -1,6 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
+import { withinOrigin } from '../access/redirects.ts';
 import { decodeMessage, EDGE_LENGTH, idAtEdges } from './message.ts';
 
 export const MAX_ANSWER_DEPTH = 1000;
@@ -65,7 +66,10 @@ export function fetchFrom(
   init: RequestInit & { headers: Record<string, string> },
 ): Promise<Response> {
   const own = Object.entries(remote.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
-  return (remote.fetch ?? fetch)(url, { ...init, headers: { ...Object.fromEntries(own), ...init.headers } });
+  return (remote.fetch ?? withinOrigin(fetch))(url, {
+    ...init,
+    headers: { ...Object.fromEntries(own), ...init.headers },
+  });
 }
 
 export function isEventStream(response: Response): boolean {
