@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Secrets } from '../../core/secrets.ts';
 import { oauthScopes, providerUrl } from '../access/sign-in-config.ts';
 import { type AddressFields, addressFields } from '../mcp/address.ts';
 
@@ -51,6 +52,23 @@ export function checkCredentials(entry: Entry, context: z.RefinementCtx): void {
     else if (Object.keys(caller[own] ?? {}).length === 0) report(['callers', name], `needs \`${own}\``);
     checkHeaders(['callers', name], caller.headers);
   }
+}
+
+/** What a server that fails to start may repeat. Any of it can be a secret, so its errors show none. Paths in `args` stay. */
+export function givenTo({ url, headers, env, args = [] }: Entry): Secrets {
+  const query = url === undefined ? '' : new URL(url).search.slice(1);
+  const written = query.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1));
+  const options = args.filter((arg) => !/^[./@-]|\.\w{1,3}$/.test(arg) || arg.includes('='));
+  const values = [
+    ...Object.values({ ...headers, ...env }),
+    ...written,
+    ...new URLSearchParams(query).values(),
+    ...options.map((option) => option.replace(/^--?[\w-]+=/, '')),
+  ];
+  const secrets = new Secrets();
+  // In a result, an error is JSON within a text.
+  for (const value of values.flatMap((one) => [one, JSON.stringify(one).slice(1, -1)])) secrets.add(value);
+  return secrets;
 }
 
 /** The entry with this caller's credentials in it, or nothing if it takes them per caller and this one has none. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CutoverError, toCutoverError } from '../../core/errors.ts';
 import { canonicalJson } from '../../core/json.ts';
+import type { Secrets } from '../../core/secrets.ts';
 import type { Front } from '../files/gateway-files.ts';
 import { type Answer, type CallContext, failure, type Notice, type ToolSource } from '../mcp/tool-source.ts';
 import type { Upstream } from '../mcp/upstream.ts';
@@ -18,6 +19,12 @@ export interface Health {
   status: 'idle' | 'starting' | 'up' | 'down';
   /** Why it is down. */
   error?: string;
+}
+
+export interface LinkSettings {
+  maxCalls: number;
+  /** Hidden in the reason why it cannot be reached. */
+  secrets: Secrets;
 }
 
 export interface LinkEvents {
@@ -51,6 +58,7 @@ export class Link implements Provider {
   readonly #upstream: Upstream;
   readonly #source: Front;
   readonly #maxCalls: number;
+  readonly #secrets: Secrets;
   readonly #events: LinkEvents;
   readonly #closing = new AbortController();
   #firstStart: Promise<unknown> | undefined;
@@ -65,11 +73,18 @@ export class Link implements Provider {
   #pause: NodeJS.Timeout | undefined;
 
   /** `source` is the upstream, or something in front of it. */
-  constructor(name: string, upstream: Upstream, source: Front, maxCalls: number, events: LinkEvents) {
+  constructor(
+    name: string,
+    upstream: Upstream,
+    source: Front,
+    { maxCalls, secrets }: LinkSettings,
+    events: LinkEvents,
+  ) {
     this.#name = name;
     this.#upstream = upstream;
     this.#source = source;
     this.#maxCalls = maxCalls;
+    this.#secrets = secrets;
     this.#events = events;
     upstream.onNotice((notice) => {
       if (!notice.method.endsWith('/list_changed')) return events.noticed(notice);
@@ -122,9 +137,10 @@ export class Link implements Provider {
     this.running++;
     try {
       const answer = await work(this.#source);
+      if (answer.code !== 'unavailable') return answer;
       // Listing again finds out how it is, and starts a process that died.
-      if (answer.code === 'unavailable') void this.#list([]);
-      return answer;
+      void this.#list([]);
+      return { ...answer, result: this.#secrets.hideIn(answer.result) };
     } finally {
       this.running--;
       this.usedAt = performance.now();
@@ -169,7 +185,8 @@ export class Link implements Provider {
     const offer = Object.fromEntries(
       parts.map(([key], index) => [key, lists[index]?.status === 'fulfilled' ? lists[index].value : this.offer[key]]),
     );
-    const error = lists[0]?.status === 'rejected' ? toCutoverError(lists[0].reason) : undefined;
+    const cause = lists[0]?.status === 'rejected' ? toCutoverError(lists[0].reason) : undefined;
+    const error = cause && new CutoverError(cause.code, this.#secrets.hide(cause.message), cause.hint);
     if (error && error.message !== this.error?.message) this.#events.failed(error);
     this.error = error;
     this.#publish(offer as unknown as Offer);

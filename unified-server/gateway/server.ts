@@ -9,7 +9,7 @@ import { failure, type Notice } from '../mcp/tool-source.ts';
 import { Upstream } from '../mcp/upstream.ts';
 import { AccessToken } from './access-token.ts';
 import type { ServerConfig } from './config.ts';
-import { entryFor } from './credentials.ts';
+import { entryFor, givenTo } from './credentials.ts';
 import { type Health, Link, type Provider } from './link.ts';
 import { NOTHING } from './offer.ts';
 
@@ -108,11 +108,17 @@ export class Server {
     const { baseDir, files, logger, changed, noticed } = this.#options;
     const address = addressOf(config, baseDir, this.#accessToken?.fetch);
     const upstream = new Upstream(`the server ${name}`, address);
-    const link: Link = new Link(name, upstream, files.inFrontOf(upstream, address, config), config.maxCalls, {
-      changed,
-      failed: ({ message, hint }) => logger.warn({ server: name, hint }, message),
-      noticed: (notice) => noticed(link, notice),
-    });
+    const link: Link = new Link(
+      name,
+      upstream,
+      files.inFrontOf(upstream, address, config),
+      { maxCalls: config.maxCalls, secrets: givenTo(config) },
+      {
+        changed,
+        failed: ({ message, hint }) => logger.warn({ server: name, hint }, message),
+        noticed: (notice) => noticed(link, notice),
+      },
+    );
     return link;
   }
 

@@ -81,3 +81,32 @@ test('a server with no room for another caller is busy, and hides no other', asy
   const late = await token();
   expect([await codeOf(late, 'shared__echo'), await codeOf(late, 'own__echo')]).toEqual([undefined, 'busy']);
 });
+
+test('why a server is down is told without what it was given, under whatever name', async () => {
+  const script = join(tempDir(), 'failing.mjs');
+  writeFileSync(script, 'console.error(...process.argv.slice(1), process.env.PAT); process.exit(1)');
+  const { connect, server } = await gateway({
+    servers: {
+      child: {
+        command: process.execPath,
+        args: [script, '--pat=private-one', 'private-two'],
+        env: { PAT: 'private-three' },
+      },
+      broken: { url: 'http://127.0.0.1:1', headers: { Team: 'private-six\nlines' } },
+      remote: { url: 'http://me:private-four@127.0.0.1:1/mcp?k=private-five' },
+    },
+  });
+  const client = await connect();
+  let told = '';
+  for (const name of ['child', 'broken', 'remote']) told += (await client.call(`${name}__echo`)).text;
+  expect(told).toContain(`${script} --pat=[redacted]`);
+  expect(told + server.output.stderr).not.toContain('private-');
+});
+
+test('once a hanging server has had its five seconds, no search for a name waits for it', async () => {
+  const { connect } = await gateway({ servers: { stuck: scripted({ hang: true }), good: scripted() } });
+  const client = await connect();
+  await toolNames(client);
+  const slow = client.call('good__echo', { sleep: 3000 }).then(() => 'the slow call');
+  expect(await Promise.race([slow, client.call('stuck__echo').then(({ json }) => json.code)])).toBe('unavailable');
+});
