@@ -2,7 +2,9 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { tempDir } from '../../testing/cleanup.ts';
+import { connectClient } from '../../testing/cutover.ts';
 import { gateway, reference, scripted, toolNames } from '../../testing/gateway.ts';
+import { MAX_REQUEST_BYTES } from '../mcp/message.ts';
 
 const isRunning = (pid) =>
   existsSync(`/proc/${pid}`) && !/^\d+ \(.*\) Z/.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
@@ -153,4 +155,25 @@ test('a server is shared, unless it is per caller', async () => {
   const pids = async (tool) =>
     new Set(await Promise.all([...clients, ...clients].map(async (client) => (await client.call(tool)).json.pid))).size;
   expect([await pids('shared__echo'), await pids('own__echo')]).toEqual([1, 2]);
+});
+
+test("a caller's token does not go to a server, even one that would take it", async () => {
+  const config = { servers: { s: scripted() }, endpoints: { work: { namespaces: ['all'] } } };
+  const { url, server, configure, token, events } = await gateway(config);
+  configure({
+    servers: { ...config.servers, next: { url } },
+    namespaces: { all: { servers: ['s'] }, outer: { servers: ['next'] } },
+    endpoints: { ...config.endpoints, outer: { namespaces: ['outer'] } },
+  });
+  await expect.poll(() => server.output.stderr, { timeout: 5000 }).toContain('reloaded');
+  const client = await connectClient(`${server.url}/mcp/outer`, await token('--endpoint', 'outer'));
+  expect((await client.call('next__s__echo')).json.code).toBe('unavailable');
+  expect((await events('call')).map(({ endpoint }) => endpoint)).toEqual(['outer']);
+});
+
+test('a session goes on after an oversized request', async () => {
+  const client = await (await gateway({ servers: { s: scripted() } })).connect();
+  const { pid } = (await client.call('s__echo')).json;
+  await expect(client.call('s__echo', { text: 'x'.repeat(MAX_REQUEST_BYTES) })).rejects.toThrow();
+  expect((await client.call('s__echo')).json.pid).toBe(pid);
 });
