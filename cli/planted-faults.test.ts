@@ -2,6 +2,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { onCleanup } from '../testing/cleanup.ts';
 import { connectClient, product, workspace } from '../testing/cutover.ts';
 import { createDatabase } from '../testing/postgres.ts';
+import { cellsOf, dataRowOf } from '../unified-server/postgres/data-row.ts';
 import { Session } from '../unified-server/postgres/session.ts';
 import { startLegacyServer } from './demo/legacy-server.ts';
 
@@ -35,7 +36,9 @@ async function shadowed(fault) {
   const { read } = Session.prototype;
   vi.spyOn(Session.prototype, 'read').mockImplementation(async function (this: Session, request) {
     const answer = await read.call(this, request);
-    return request.statement.text.includes('from payments') ? { ...answer, rows: fault(answer.rows) } : answer;
+    return request.statement.text.includes('from payments')
+      ? { ...answer, rows: fault(answer.rows.map(cellsOf)).map(dataRowOf) }
+      : answer;
   });
   const entry = { url: legacy.url, headers: { authorization: `Bearer ${TOKEN}` }, token: TOKEN, product: 'shop' };
   const cutover = workspace({

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { inTransaction, openSqlite, type Sqlite } from './sqlite.ts';
+import { openSqlite, type Sqlite } from './sqlite.ts';
 
 const MIGRATIONS = [
   `create table events (position integer primary key autoincrement, json text not null);
@@ -28,7 +28,7 @@ export class EventStore {
   constructor(dataDir: string) {
     this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
     this.#id = (this.sqlite.prepare('select id from identity').get() as { id: string }).id;
-    this.#insert = this.sqlite.prepare('insert into events (json) values (?)');
+    this.#insert = this.sqlite.prepare('insert into events (json) select value from json_each(?) order by key');
     this.#select = this.sqlite.prepare(
       `with sizes as (select position, octet_length(json) as bytes from events where position > ? order by 1 limit ?),
          offsets as (select position, sum(bytes) over (order by position) - bytes as start from sizes)
@@ -39,9 +39,8 @@ export class EventStore {
   }
 
   commit(events: readonly string[]): void {
-    inTransaction(this.sqlite, () => {
-      for (const json of events) this.#insert.run(json);
-    });
+    // One statement is one transaction, and one crossing into SQLite for all the events.
+    this.#insert.run(JSON.stringify(events));
   }
 
   after(position: number, limit: number): StoredEvent[] {

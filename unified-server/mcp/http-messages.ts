@@ -2,10 +2,10 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { stringifyJson } from '../../core/json.ts';
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
-  const text = stringifyJson(body);
+  const text = Buffer.from(stringifyJson(body));
   response.writeHead(status, {
     'content-type': 'application/json',
-    'content-length': Buffer.byteLength(text),
+    'content-length': text.length,
     ...headers,
   });
   response.end(text);

@@ -3,8 +3,8 @@ import { parse as parseArray } from 'postgres-array';
 /** Turns Postgres's text for a value into JSON text, without passing it through a JavaScript number or date. */
 export type Encoder = (text: string) => string;
 
-const asText: Encoder = (text) => JSON.stringify(text);
-const asItIs: Encoder = (text) => text;
+export const asText: Encoder = (text) => JSON.stringify(text);
+export const asItIs: Encoder = (text) => text;
 const asBoolean: Encoder = (text) => (text === 't' ? 'true' : 'false');
 /** JSON has no NaN or Infinity. */
 const asFloat: Encoder = (text) => (/^-?[NI]/.test(text) ? `"${text}"` : text);

@@ -1,5 +1,6 @@
 import { type Encoder, encoderFor } from './cells.ts';
 import type { Field, RawRows } from './connection.ts';
+import { cellsOf } from './data-row.ts';
 import { type Sql, sql } from './sql.ts';
 
 export const FIRST_USER_OID = 16_384;
@@ -21,7 +22,7 @@ export class ColumnTypes {
       .map(({ dataTypeID }) => dataTypeID)
       .filter((oid) => !((this.#known.get(oid)?.until ?? 0) > now));
     if (missing.length > 0) {
-      for (const [oid, name, base, dimensions] of (await run(describeTypes(missing))).rows) {
+      for (const [oid, name, base, dimensions] of (await run(describeTypes(missing))).rows.map(cellsOf)) {
         const until = Number(oid) < FIRST_USER_OID ? Number.POSITIVE_INFINITY : now + USER_TYPE_MS;
         this.#known.set(Number(oid), {
           name: name as string,

@@ -1,13 +1,22 @@
+import { EventEmitter } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import pg from 'pg';
-import { serialize } from 'pg-protocol';
+import { parse, serialize } from 'pg-protocol';
 import { CutoverError } from '../../core/errors.ts';
+import type { DataRow } from './data-row.ts';
+import { MessageReader } from './message-reader.ts';
 import type { Statement } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
-import { WireMeter } from './wire-meter.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
+
+const code = (letter: string): number => letter.charCodeAt(0);
+const [DATA_ROW, READY, ROW_DESCRIPTION] = [code('D'), code('Z'), code('T')];
+/** CommandComplete and PortalSuspended. */
+const ROWS_ENDED = [code('C'), code('s')];
+/** RowDescription, ParameterDescription and ErrorResponse. Nothing else that we need has a body. */
+const PARSED = [ROW_DESCRIPTION, code('t'), code('E')];
 
 export interface Field {
   name: string;
@@ -17,7 +26,7 @@ export interface Field {
 /** An answer as Postgres's own text. */
 export interface RawRows {
   fields: Field[];
-  rows: (string | null)[][];
+  rows: DataRow[];
   /** The answer passed its allowance, so more rows were coming and the connection was dropped. */
   cut: boolean;
   /** Set where a statement was described rather than run. */
@@ -37,21 +46,38 @@ export function messagesFor(
   ];
 }
 
-/** One connection to Postgres. `pg` opens it and parses what comes back; the messages sent are ours. */
+interface Exchange {
+  answer: RawRows;
+  /** Between the description of our statement and the end of its rows. */
+  described: boolean;
+  error?: Error;
+  resolve(answer: RawRows): void;
+  reject(error: Error): void;
+}
+
+/** One connection to Postgres. `pg` opens it, and the messages after that are ours to send and to read. */
 export class Connection {
   /** False once the connection has failed or been dropped. */
   alive = true;
   readonly #client: pg.Client;
-  #answer: RawRows | undefined;
-  readonly #meter = new WireMeter((type) => this.#onExceeded?.(type));
-  #onExceeded: ((messageType: string) => void) | undefined;
+  readonly #reader = new MessageReader({
+    onMessage: (message) => this.#take(message),
+    onExceeded: (type) => this.#cut(type),
+  });
+  /** `pg`'s parser listens to this, as if it were the socket. */
+  readonly #toParser = new EventEmitter();
+  #exchange: Exchange | undefined;
 
   private constructor(client: pg.Client) {
     this.#client = client;
-    client.on('error', () => this.destroy());
-    // `pg` passes this message to no query.
-    client.connection.on('parameterDescription', ({ dataTypeIDs }: { dataTypeIDs: number[] }) => {
-      if (this.#answer) this.#answer.parameterTypes = dataTypeIDs;
+    client.on('error', (error) => this.destroy(error));
+    void parse(this.#toParser as NodeJS.ReadableStream, (message) => {
+      const exchange = this.#exchange;
+      // An error between two exchanges is the server's last word, as at a shutdown.
+      if (!exchange) this.destroy();
+      else if (message instanceof Error) exchange.error ??= message;
+      else if ('fields' in message) exchange.answer.fields = message.fields as Field[];
+      else if ('dataTypeIDs' in message) exchange.answer.parameterTypes = message.dataTypeIDs as number[];
     });
   }
 
@@ -73,7 +99,7 @@ export class Connection {
       const clear = { ...address, tlsOptional: false, client: { ...address.client, ssl: false } };
       return Connection.open(clear, applicationName);
     }
-    connection.#stream.on('data', connection.#meter.observe);
+    connection.#stream.removeAllListeners('data').on('data', connection.#reader.read);
     return connection;
   }
 
@@ -84,44 +110,11 @@ export class Connection {
 
   /** Sends messages in one write, the last of them a Sync or a Query. Gives the rows of the one that was described. */
   exchange(messages: Buffer[], allowance = Number.POSITIVE_INFINITY): Promise<RawRows> {
+    if (!this.alive) return Promise.reject(new Error('The connection is closed'));
     return new Promise((resolve, reject) => {
-      const answer: RawRows = { fields: [], rows: [], cut: false };
-      this.#answer = answer;
-      let described = false;
-      const ignore = (): void => {};
-      const endOfRows = (): void => {
-        described = false;
-      };
-      this.#onExceeded = (messageType) => {
-        const hint = 'Ask for less, for example with left() or length().';
-        if (messageType === 'D') resolve({ ...answer, cut: true });
-        else reject(new CutoverError('too_large', "Postgres's messages are larger than the limit on bytes.", hint));
-        this.cancel();
-        this.destroy();
-      };
-      const query = {
-        submit: () => {
-          this.#meter.allowance = allowance;
-          this.#stream.write(Buffer.concat(messages));
-        },
-        handleRowDescription({ fields }: { fields: Field[] }) {
-          answer.fields = fields;
-          described = true;
-        },
-        handleDataRow({ fields }: { fields: (string | null)[] }) {
-          if (described) answer.rows.push(fields);
-        },
-        handleCommandComplete: endOfRows,
-        handlePortalSuspended: endOfRows,
-        handleEmptyQuery: ignore,
-        handleError: reject,
-        handleReadyForQuery: () => {
-          this.#onExceeded = undefined;
-          this.#answer = undefined;
-          resolve(answer);
-        },
-      };
-      this.#client.query(query);
+      this.#exchange = { answer: { fields: [], rows: [], cut: false }, described: false, resolve, reject };
+      this.#reader.allowance = allowance;
+      this.#stream.write(Buffer.concat(messages));
     });
   }
 
@@ -134,8 +127,10 @@ export class Connection {
     socket.resume().write(serialize.cancel(processID, secretKey));
   }
 
-  destroy(): void {
+  destroy(cause = new Error('The connection was dropped')): void {
     this.alive = false;
+    this.#exchange?.reject(this.#exchange.error ?? cause);
+    this.#exchange = undefined;
     this.#stream.destroy();
   }
 
@@ -143,6 +138,30 @@ export class Connection {
   close(): void {
     if (this.alive) this.#stream.write(serialize.end());
     this.destroy();
+  }
+
+  #take(message: Buffer): void {
+    const type = message[0] as number;
+    if (PARSED.includes(type)) this.#toParser.emit('data', message);
+    const exchange = this.#exchange;
+    if (!exchange) return;
+    if (type === DATA_ROW && exchange.described) exchange.answer.rows.push(message);
+    else if (type === ROW_DESCRIPTION) exchange.described = true;
+    else if (ROWS_ENDED.includes(type)) exchange.described = false;
+    else if (type === READY) {
+      this.#exchange = undefined;
+      this.#reader.allowance = Number.POSITIVE_INFINITY;
+      if (exchange.error) exchange.reject(exchange.error);
+      else exchange.resolve(exchange.answer);
+    }
+  }
+
+  #cut(type: number): void {
+    const exchange = this.#exchange;
+    if (type === DATA_ROW) exchange?.resolve({ ...exchange.answer, cut: true });
+    this.cancel();
+    const hint = 'Ask for less, for example with left() or length().';
+    this.destroy(new CutoverError('too_large', "Postgres's messages are larger than the limit on bytes.", hint));
   }
 
   get #stream(): Duplex {

@@ -4,6 +4,7 @@ import type { Policy } from '../sql-guard/policy.ts';
 import type { ReadStatement } from '../sql-guard/read.ts';
 import type { Limits } from './config.ts';
 import type { RawRows } from './connection.ts';
+import { cellsOf } from './data-row.ts';
 import { parameterText } from './parameters.ts';
 import type { Borrower } from './pool.ts';
 import { Rows } from './rows.ts';
@@ -83,7 +84,7 @@ export class Database {
       // With only pg_catalog on the path, Postgres writes every other name in a definition with its schema.
       const setup = [NO_JIT, sql`set local search_path = pg_catalog`.statement()];
       const { rows } = await this.#work(query, { setup, name });
-      return rows[0]?.[0];
+      return rows.flatMap(cellsOf)[0];
     });
   }
 

@@ -2,6 +2,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { ColumnType } from './column-types.ts';
 import type { RawRows } from './connection.ts';
+import { type JsonRows, jsonRowsOf } from './data-row.ts';
 
 export interface Column {
   name: string;
@@ -16,23 +17,20 @@ export class Rows {
   /** Where these rows start in a listing that comes in pages. */
   offset: number | undefined;
   note: string | undefined;
-  readonly #rows: string[];
+  readonly #json: JsonRows;
+  #head: string | undefined;
 
   constructor({ fields, rows, cut }: RawRows, types: readonly ColumnType[], maxRows: number) {
     this.columns = fields.map(({ name }, index) => ({ name, type: (types[index] as ColumnType).name }));
     this.truncated = cut || rows.length > maxRows;
-    this.#rows = rows.slice(0, maxRows).map((row) => {
-      let json = '[';
-      for (let index = 0; index < row.length; index++) {
-        const cell = row[index] as string | null;
-        json += (index > 0 ? ',' : '') + (cell === null ? 'null' : (types[index] as ColumnType).encode(cell));
-      }
-      return `${json}]`;
-    });
+    this.#json = jsonRowsOf(
+      rows.slice(0, maxRows),
+      types.map(({ encode }) => encode),
+    );
   }
 
   get length(): number {
-    return this.#rows.length;
+    return this.#json.ends.length;
   }
 
   withNote(note: string | undefined): this {
@@ -41,39 +39,45 @@ export class Rows {
   }
 
   objects<Row>(): Row[] {
-    return this.#rows.map((json) => {
-      const cells = parseJson(json) as unknown[];
-      return Object.fromEntries(this.columns.map(({ name }, index) => [name, cells[index]])) as Row;
-    });
+    const rows = parseJson(`[${this.#first(this.length)}]`) as unknown[][];
+    return rows.map((cells) => Object.fromEntries(this.columns.map(({ name }, index) => [name, cells[index]])) as Row);
   }
 
   /** The answer as JSON, with as many whole rows as fit in `maxBytes`. */
   toText(maxBytes: number): string {
-    const whole = this.#write(this.#rows, this.truncated);
-    if (whole.length * 3 <= maxBytes || Buffer.byteLength(whole) <= maxBytes) return whole;
+    const { ends } = this.#json;
+    const frameBytes = (count: number, truncated: boolean): number =>
+      Buffer.byteLength(this.#frame(count, truncated).join(''));
+    if (frameBytes(ends.length, this.truncated) + (ends.at(-1) ?? 0) <= maxBytes)
+      return this.#write(ends.length, this.truncated);
 
-    let room = maxBytes - Buffer.byteLength(this.#write([], true, this.#rows.length));
-    if (room < 0 || this.#rows.length === 0) {
+    const room = maxBytes - frameBytes(ends.length, true);
+    if (room < 0 || ends.length === 0) {
       throw new CutoverError(
         'too_large',
         `The column names alone pass the limit of ${maxBytes} bytes.`,
         'Select fewer columns.',
       );
     }
-    let count = 0;
     // The last row never stays: with it, `truncated` could be true of an answer that is whole.
-    for (; count < this.#rows.length - 1; count++) {
-      room -= Buffer.byteLength(this.#rows[count] as string) + (count > 0 ? 1 : 0);
-      if (room < 0) break;
-    }
-    return this.#write(this.#rows.slice(0, count), true);
+    return this.#write(ends.slice(0, -1).findLastIndex((end) => end <= room) + 1, true);
   }
 
-  #write(rows: readonly string[], truncated: boolean, count = rows.length): string {
+  #first(count: number): string {
+    return this.#json.bytes.toString('utf8', 0, this.#json.ends[count - 1] ?? 0);
+  }
+
+  #write(count: number, truncated: boolean): string {
+    const [before, after] = this.#frame(count, truncated);
+    return before + this.#first(count) + after;
+  }
+
+  #frame(count: number, truncated: boolean): [before: string, after: string] {
     // A row that is too large for a page of its own is stepped over, or the pages would never end.
     const next = truncated && this.offset !== undefined ? `,"nextOffset":${this.offset + Math.max(count, 1)}` : '';
     const said = this.note ?? (truncated && count === 0 ? 'The first row alone passes the limit on bytes.' : undefined);
     const note = said === undefined ? '' : `,"note":${JSON.stringify(said)}`;
-    return `{"columns":${JSON.stringify(this.columns)},"rows":[${rows.join(',')}],"truncated":${truncated}${next}${note}}`;
+    this.#head ??= `{"columns":${JSON.stringify(this.columns)},"rows":[`;
+    return [this.#head, `],"truncated":${truncated}${next}${note}}`];
   }
 }

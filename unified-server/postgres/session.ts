@@ -1,5 +1,6 @@
 import { serialize } from 'pg-protocol';
 import { Connection, messagesFor, type RawRows } from './connection.ts';
+import { cellsOf } from './data-row.ts';
 import { quoted, type Statement, sql } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
 
@@ -56,7 +57,7 @@ export class Session {
       const { rows } = await connection.exchange([
         serialize.query('select pg_catalog.pg_backend_pid(), pg_catalog.version()'),
       ]);
-      const [pid, version] = rows[0] ?? [];
+      const [pid, version] = rows.flatMap(cellsOf);
       // PGlite gives all its clients one session, under the same process id.
       const shared = Number(pid) !== connection.announcedPid || /emscripten|wasm|pglite/i.test(version ?? '');
       return new Session(connection, shared, timeoutMs);

@@ -4,6 +4,7 @@ import { Guard } from '../sql-guard/guard.ts';
 import { Policy } from '../sql-guard/policy.ts';
 import { ColumnTypes } from './column-types.ts';
 import type { Limits, ProductConfig } from './config.ts';
+import { cellsOf } from './data-row.ts';
 import { type Borrower, Pool } from './pool.ts';
 import { productSchemas, searchPath } from './search-path.ts';
 import { type Sql, sql } from './sql.ts';
@@ -106,7 +107,7 @@ export class Target {
       maxBytes: 2 ** 24,
     };
     const { rows } = await this.pool.use(borrower, (session) => session.read(read));
-    return JSON.parse(rows[0]?.[0] as string) as Answer;
+    return JSON.parse(rows.flatMap(cellsOf)[0] as string) as Answer;
   }
 }
 

@@ -1,4 +1,6 @@
 import { stringifyJson } from '../../../core/json.ts';
+import { asItIs } from '../../postgres/cells.ts';
+import { dataRowOf } from '../../postgres/data-row.ts';
 import type { Database, Page } from '../../postgres/database.ts';
 import { Rows } from '../../postgres/rows.ts';
 
@@ -8,10 +10,10 @@ export function listing(db: Database, columns: Record<string, string>, records: 
   const rows = new Rows(
     {
       fields: names.map((name) => ({ name, dataTypeID: 0 })),
-      rows: records.map((record) => names.map((name) => stringifyJson(Reflect.get(record, name) ?? null))),
+      rows: records.map((record) => dataRowOf(names.map((name) => stringifyJson(Reflect.get(record, name) ?? null)))),
       cut: false,
     },
-    Object.values(columns).map((name) => ({ name, encode: (json: string) => json })),
+    Object.values(columns).map((name) => ({ name, encode: asItIs })),
     pageSize(db, page),
   );
   rows.offset = page.offset;
