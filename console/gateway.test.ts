@@ -98,7 +98,7 @@ test('whatever is switched off, the tools shown as served are those that a clien
 
 test('no secret of a server and no pinned value is sent, even where an error repeats it', async () => {
   const place = await gateway(config);
-  const url = `${place.url.replace('//', '//SECRET-user:SECRET-word@')}?k=SECRET-query`;
+  const url = `${place.url}?k=SECRET-query`;
   const remote = { url, headers: { 'X-Team': 'SECRET-header\nbroken' } };
   const near = await gateway({
     servers: { ...config.servers, remote },

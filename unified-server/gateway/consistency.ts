@@ -36,7 +36,23 @@ export function checkGateway(config: GatewayConfig, context: z.RefinementCtx): v
         if (stray(written)) report(['namespaces', name, key, index], message);
     }
   }
-  for (const [name, profile] of config.profiles) references('namespaces', ['profiles', name], profile.namespaces);
+  const renames = [...config.namespaces.values()].flatMap(({ tools }) => Object.values(tools).map(({ name }) => name));
+  const prefixes = [...config.servers.keys()].map((server) => prefixOf(config, server));
+  for (const [name, profile] of config.profiles) {
+    references('namespaces', ['profiles', name], profile.namespaces);
+    for (const [index, written] of profile.exclude.entries()) {
+      // No built-in tool has the separator, so this is meant for one of the servers.
+      if (
+        /^[^*]*__/.test(written) &&
+        !renames.includes(written) &&
+        !prefixes.some((prefix) => written.startsWith(prefix))
+      )
+        report(
+          ['profiles', name, 'exclude', index],
+          `names no server. It must start with one of: ${prefixes.join(', ')}`,
+        );
+    }
+  }
   for (const [name, endpoint] of config.endpoints) {
     references('namespaces', ['endpoints', name], endpoint.namespaces);
     checkOverrides(config, name, endpoint.namespaces, report);

@@ -209,3 +209,24 @@ test('an edit applies without a restart and keeps unchanged servers, and a bad o
     .toMatch(/stays as it was.*cutover.yaml:2: servers.notes.comand/);
   expect((await client.call('notes__add')).json.pid).toBe(pid);
 });
+
+test.each([
+  [{ notes__ad: { pin: { team: 'platform' } } }, 'pins notes__ad,'],
+  [{ notes__add: { pin: { taem: 'platform' } } }, 'pins "taem" of notes__add,'],
+])('a pin that applies to nothing withholds its server, and no other: %j', async (tools, message) => {
+  const config = { servers: { notes, other: scripted() }, namespaces: { all: { servers: ['notes', 'other'], tools } } };
+  const client = await (await gateway(config)).connect();
+  expect(await toolNames(client)).toEqual(['other__echo']);
+  expect((await client.call('notes__add', { team: 'theirs' })).json.message).toContain(message);
+});
+
+test.each([
+  [{ profiles: { bot: { exclude: ['note__delete'] } } }, 'profiles.bot.exclude.0: names no server'],
+  [
+    { servers: { lab: { url: 'https://me:hunter2@lab.example/mcp' } } },
+    'servers.lab.url: may not hold a user or password',
+  ],
+])('%j is refused', async (more, message) => {
+  const { status, stderr } = await workspace({ servers: { notes }, ...more }).cli('serve');
+  expect([status, stderr.includes(message), stderr.includes('hunter2')]).toEqual([2, true, false]);
+});

@@ -3,7 +3,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { Secrets } from '../../core/secrets.ts';
 import { ROOT_ENDPOINT } from '../access/principal.ts';
 import type { CallContext, Tool } from '../mcp/tool-source.ts';
-import { BUILT_IN, builtInNames, type GatewayConfig, namespaceOf, prefixOf } from './config.ts';
+import { BUILT_IN, builtInNames, type GatewayConfig, namespaceOf, ownerOf, prefixOf } from './config.ts';
 import type { Gateway } from './gateway.ts';
 import { routeOf } from './hops.ts';
 import { NOTHING } from './offer.ts';
@@ -80,10 +80,11 @@ export async function overviewOf(gateway: Gateway, caller: CallContext): Promise
 
 /** Named by a table of this tool alone with nothing in its way, and judged by the table that callers get. */
 function toolNode({ sight, table }: View, path: Path, tool: Tool): ToolNode | undefined {
-  const alongside = sight.paths.filter(({ server }) => server === path.server);
+  const alongside = sight.paths.filter(({ server }) => ownerOf(server) === ownerOf(path.server));
   const [alone] = tableOf({
     paths: [...alongside, { ...path, settings: { ...path.settings, include: undefined, exclude: [] } }],
     offerOf: () => ({ ...NOTHING, tools: [tool] }),
+    partial: true,
     profile: undefined,
     off: new Set(),
     hop: '',
@@ -113,7 +114,7 @@ function toolNode({ sight, table }: View, path: Path, tool: Tool): ToolNode | un
 function secretsOf({ servers, namespaces }: GatewayConfig): Secrets {
   const given = [...servers.values()].map(({ command: _command, cwd: _cwd, prefix: _prefix, ...rest }) => {
     const url = rest.url === undefined ? undefined : new URL(rest.url);
-    return [rest, url && [url.href, url.username, url.password, ...url.searchParams.values()]];
+    return [rest, url && [url.href, ...url.searchParams.values()]];
   });
   const pins = [...namespaces.values()].map(({ tools }) => Object.values(tools).map(({ pin }) => pin));
   const secrets = new Secrets();

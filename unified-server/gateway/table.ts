@@ -5,6 +5,7 @@ import { type NamespaceConfig, type Override, ownerOf } from './config.ts';
 import { loop, routeOf } from './hops.ts';
 import { type Filter, passes, shortened } from './names.ts';
 import type { Offer, Prompt, Resource, Template } from './offer.ts';
+import { strayPin } from './stray-pins.ts';
 
 /** One server, as one namespace brings it to an endpoint. */
 export interface Path {
@@ -43,6 +44,8 @@ export interface Sight {
   /** Those that the profile or a switch has closed. Their pins still hold, or closing one would widen a tool. */
   closed?: readonly Path[];
   offerOf(server: string): Offer;
+  /** `offerOf` gives only some of a server's tools, so a pin may be for one of the others. */
+  partial?: true;
   profile: Filter | undefined;
   off: ReadonlySet<string>;
   /** This endpoint. */
@@ -85,6 +88,9 @@ function shelfOf(kind: keyof Offer, sight: Sight): Shelf<object> {
   }
 
   const shelf: Shelf<object> = new Map();
+  const strays = new Map(
+    kind === 'tools' && !sight.partial ? sight.paths.map((path) => [path, strayPin(path, sight)]) : [],
+  );
   for (const { item, original, prefixed, paths: all } of reached.values()) {
     const closed = sight.closed?.filter(({ server }) => all.some((path) => ownerOf(path.server) === ownerOf(server)));
     const override = kind === 'tools' ? merged(all, closed ?? [], prefixed) : undefined;
@@ -103,9 +109,11 @@ function shelfOf(kind: keyof Offer, sight: Sight): Shelf<object> {
       pin: override?.pin ?? {},
     };
     const other = shelf.get(name);
+    const stray = all.map((path) => strays.get(path)).find(Boolean);
     // What comes back round is our own again, and must not displace that.
     if (route.includes(sight.hop))
       shelf.set(name, other ?? loop([sight.hop, ...route.slice(0, route.indexOf(sight.hop) + 1)]));
+    else if (stray) shelf.set(name, stray);
     else
       shelf.set(
         name,

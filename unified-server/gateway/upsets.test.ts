@@ -93,7 +93,7 @@ test('why a server is down is told without what it was given, under whatever nam
         env: { PAT: 'private-three' },
       },
       broken: { url: 'http://127.0.0.1:1', headers: { Team: 'private-six\nlines' } },
-      remote: { url: 'http://me:private-four@127.0.0.1:1/mcp?k=private-five' },
+      remote: { url: 'http://127.0.0.1:1/mcp?k=private-five' },
     },
   });
   const client = await connect();

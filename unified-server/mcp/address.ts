@@ -14,6 +14,10 @@ export const addressFields = {
   cwd: z.string().optional().describe("The default is the configuration file's folder."),
   url: z
     .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
+    .refine(
+      (url) => !/^\w+:\/\/[^/]*@/.test(url),
+      'may not hold a user or password. Put an Authorization header in `headers`',
+    )
     .optional()
     .describe('Its Streamable HTTP address.'),
   headers: z.record(z.string(), text).optional().describe('Sent with every request to `url`.'),

@@ -205,6 +205,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const transport = transports.get(source) ?? new StreamableHttp(source);
     transports.set(source, transport);
     await transport.handle(request, response, principal, async () => {
+      if (options.endpoints.get(endpoint) !== source) return false;
       const now = own ? options.authenticate(token as string, endpoint) : await signedIn(request, endpoint, token);
       return !(now instanceof CutoverError) && now?.endpoints.includes(endpoint) === true;
     });

@@ -6,7 +6,7 @@ import type { Notice, ToolSource } from './tool-source.ts';
 
 export const MAX_SUBSCRIPTIONS = 1000;
 const MAX_URI_LENGTH = 8192;
-const MAX_UNHEARD_SESSIONS = 10_000;
+export const MAX_UNHEARD_SESSIONS = 10_000;
 const UNHEARD_MS = 30 * 60_000;
 
 /** What one client has asked to hear. */
