@@ -46,7 +46,7 @@ test('a canary moves callers by client name, token name or address, and shadows 
 
 test('flags that make no sense move nothing', async () => {
   const { cli, events } = await open();
-  const lines = ['canary', 'canary --percent 101', 'canary --percent x', 'shadow --caller a', 'unified --force'];
+  const lines = ['canary --percent 101', 'canary --percent x', 'shadow --caller a', 'unified --force'];
   for (const line of lines) {
     expect(await cli('route', 'old', ...line.split(' '))).toMatchObject({
       status: 2,

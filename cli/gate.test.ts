@@ -88,7 +88,7 @@ test('a forced move is recorded with what blocked it, and moving back is never g
     ['canary', '--percent', '30'],
     ['canary', '--caller', 'a'],
     ['unified'],
-    ['canary', '--percent', '10'],
+    ['canary'],
     ['shadow'],
     ['legacy'],
   ];

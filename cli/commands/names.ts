@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
 import { counted } from '../../core/words.ts';
+import { RESOURCE_READ } from '../../legacy-shims/requests.ts';
 import { readNameList } from '../../parity/name-list.ts';
 import { NameDiff, type NameRow } from '../../parity/names.ts';
 import { isUseOf } from '../../parity/usage.ts';
@@ -107,6 +108,6 @@ function describe({ shim, holds, tools }: ShimNames): string {
     ...(used.length > 0 ? [table([['TOOL', 'CALLS', 'ARGUMENTS', 'LEGACY', 'OURS', ''], ...rows])] : []),
     ...(changes.length > 0 ? ["Our schemas differ from legacy's:", ...changes] : []),
     ...unused('Unused, and only legacy has them', ({ offered }) => !offered),
-    ...unused('Unused, and only we have them', ({ legacy }) => legacy === false),
+    ...unused('Unused, and only we have them', ({ tool, legacy }) => legacy === false && tool !== RESOURCE_READ),
   ].join('\n');
 }

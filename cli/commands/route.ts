@@ -10,6 +10,7 @@ import { parseOptions } from '../options.ts';
 import { openRuntime } from '../runtime.ts';
 import { printable } from '../table.ts';
 
+const DEFAULT_PERCENT = 10;
 const PERCENT = 'must be a number from 0 to 100';
 
 const optionsSchema = z.object({
@@ -46,9 +47,9 @@ export async function route(invocation: Invocation): Promise<Report> {
 function canaryOf(to: Mode, { percent, caller }: z.infer<typeof optionsSchema>): Canary | undefined {
   const given = percent !== undefined || caller !== undefined;
   const hint = 'For example: `cutover route NAME canary --percent 10 --caller nightly-report`.';
-  if (to === 'canary' && !given) throw mistake('A canary needs --percent, --caller or both.', hint);
   if (to !== 'canary' && given) throw mistake('--percent and --caller go only with canary.', hint);
-  return given ? { percent: percent ?? 0, callers: [...new Set(caller)].sort() } : undefined;
+  if (to !== 'canary') return undefined;
+  return { percent: percent ?? (given ? 0 : DEFAULT_PERCENT), callers: [...new Set(caller)].sort() };
 }
 
 function describe({ percent, callers }: Canary): string {

@@ -9,7 +9,7 @@ export function addMigrationCommands(program: Command, finish: Finish): void {
       .description("Set a shim's mode, from its next call on")
       .argument('<name>', 'a legacy server of the configuration')
       .argument('<mode>', 'legacy, shadow, canary or unified')
-      .option('--percent <n>', 'in canary, the share of callers who get our answers')
+      .option('--percent <n>', 'in canary, the share of callers who get our answers (default: 10, or 0 with --caller)')
       .option('--caller <name>', 'in canary, a client name, address or token name that does (repeatable)', repeated)
       .option('--force', 'move whatever the evidence says')
       .option('--reason <text>', 'why it is forced, for the log'),
