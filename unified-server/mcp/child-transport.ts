@@ -66,6 +66,7 @@ export class ChildTransport implements Wire {
       maxBytes: this.#maxBytes,
       maxSentBytes: MAX_SENT_BYTES,
       maxDepth: MAX_ANSWER_DEPTH,
+      anyAnswer: true,
       onInvalid: ({ id, error }, pastLimit) => pastLimit && events.refused(id, unusableAnswer(error.message)),
     });
     this.#lines.onmessage = (message) => events.received(message as Message);

@@ -8,6 +8,7 @@ import {
   HttpRefusal,
   isEventStream,
   type Message,
+  PATIENTLY,
   type Remote,
   readEvents,
   readText,
@@ -52,7 +53,8 @@ export class HttpWire implements Wire {
     const reading = new AbortController();
     this.#reading.set(id ?? reading, reading);
     try {
-      const response = await this.#fetch('POST', reading.signal, stringifyJson(message), {
+      const init = { signal: reading.signal, body: stringifyJson(message), ...(id !== undefined && PATIENTLY) };
+      const response = await this.#fetch('POST', init, {
         'content-type': 'application/json',
         accept: 'application/json, text/event-stream',
         ...(modern && standardHeaders(message)),
@@ -85,7 +87,7 @@ export class HttpWire implements Wire {
     if (this.#closing.signal.aborted) return;
     for (const controller of [this.#closing, ...this.#reading.values()]) controller.abort();
     if (this.session === undefined) return;
-    await this.#fetch('DELETE', AbortSignal.timeout(GOODBYE_MS))
+    await this.#fetch('DELETE', { signal: AbortSignal.timeout(GOODBYE_MS) })
       .then((response) => response.body?.cancel())
       .catch(() => {});
   }
@@ -94,7 +96,9 @@ export class HttpWire implements Wire {
     const { signal } = this.#closing;
     let wasOpen = false;
     for (let waitMs = RETRY_MS; ; waitMs = Math.min(waitMs * 2, MAX_RETRY_MS)) {
-      const response = await this.#fetch('GET', signal, undefined, { accept: 'text/event-stream' }).catch(() => {});
+      const response = await this.#fetch('GET', { signal, ...PATIENTLY }, { accept: 'text/event-stream' }).catch(
+        () => {},
+      );
       opened();
       if (response && isEventStream(response)) {
         [wasOpen, waitMs] = [true, RETRY_MS];
@@ -132,7 +136,11 @@ export class HttpWire implements Wire {
       });
       if (answered || last === undefined) return;
       await sleep(RETRY_MS, undefined, { signal });
-      response = await this.#fetch('GET', signal, undefined, { accept: 'text/event-stream', 'last-event-id': last });
+      response = await this.#fetch(
+        'GET',
+        { signal, ...PATIENTLY },
+        { accept: 'text/event-stream', 'last-event-id': last },
+      );
     }
   }
 
@@ -142,9 +150,9 @@ export class HttpWire implements Wire {
     return new (forgotten && this.session !== undefined ? SessionExpired : HttpRefusal)(status, body);
   }
 
-  #fetch(method: string, signal: AbortSignal, body?: string, headers: Record<string, string> = {}): Promise<Response> {
+  #fetch(method: string, init: RequestInit, headers: Record<string, string> = {}): Promise<Response> {
     if (this.session !== undefined) headers['mcp-session-id'] = this.session;
     if (this.revision !== undefined) headers['mcp-protocol-version'] = this.revision;
-    return fetchFrom(this.#remote, this.#remote.url, { method, signal, body, headers });
+    return fetchFrom(this.#remote, this.#remote.url, { ...init, method, headers });
   }
 }

@@ -8,7 +8,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
+import { isObject, stringifyJson } from '../../core/json.ts';
 import { decodeMessage, EDGE_LENGTH, errorResponse, idAtEdges, idOf, tooLarge } from './message.ts';
 
 const NEWLINE = 0x0a;
@@ -18,6 +18,8 @@ export interface LineOptions {
   maxDepth: number;
   /** What the other side can take. A larger message is not sent. */
   maxSentBytes?: number;
+  /** Takes any answer, as over HTTP. The SDK's schema refuses one with an unknown field, whose call would then hang. */
+  anyAnswer?: boolean;
   /** Called for a line that is not a message or is past a limit, with the error that a server would answer. */
   onInvalid(refusal: JSONRPCErrorResponse, pastLimit: boolean): void;
 }
@@ -104,7 +106,8 @@ export class LineTransport implements Transport {
 
   #deliver(message: unknown): void {
     try {
-      parseJSONRPCMessage(message);
+      const isAnswer = isObject(message) && message.jsonrpc === '2.0' && !('method' in message);
+      if (!(isAnswer && this.#options.anyAnswer)) parseJSONRPCMessage(message);
     } catch {
       const reason = 'The line is not a JSON-RPC message.';
       this.#options.onInvalid(errorResponse(ProtocolErrorCode.InvalidRequest, reason, idOf(message)), false);

@@ -1,15 +1,15 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import { canAnswer } from './backchannel.ts';
+import { Leftovers, type Utterance } from './leftovers.ts';
 import { type Asker, PendingCall, type UpstreamLimits } from './pending-call.ts';
 import type { Notice } from './tool-source.ts';
-import type { Message, Wire } from './wire.ts';
+import { HttpRefusal, type Message, type Wire } from './wire.ts';
 
 type Result = Record<string, unknown>;
 
 const { InvalidRequest, MethodNotFound } = ProtocolErrorCode;
-/** A server may go on with a call that was cancelled, and what it then asks is not for the next caller. */
-const LINGER_MS = 30_000;
 const SHARED =
   'The gateway cannot tell which caller this is for, since the server is shared. Set `perCaller: true` on it.';
 
@@ -26,8 +26,7 @@ export class Peer {
   readonly #limits: UpstreamLimits;
   readonly #events: PeerEvents;
   readonly #calls = new Map<unknown, PendingCall>();
-  /** When each caller last left a call unfinished. */
-  readonly #lingering = new Map<unknown, number>();
+  readonly #leftovers = new Leftovers();
   /** The name of the only token that has made calls, or null once there are several. */
   #soleUser: string | null | undefined;
   #lastId = 0;
@@ -66,6 +65,7 @@ export class Peer {
       },
     });
     this.#calls.set(id, call);
+    if (call.caller !== undefined) this.#leftovers.called(call.user);
     const answer = call.wait(asker);
     // Callers choose their progress tokens, so two may have the same.
     const meta = params._meta as Result | undefined;
@@ -73,8 +73,8 @@ export class Peer {
     this.wire
       .send({ jsonrpc: '2.0', id, method, params: sent }, headers)
       .then(
-        this.wire.abandon && (() => this.#calls.get(id)?.finish(new Error('It hung up before it answered.'))),
-        (reason) => call.finish(reason),
+        this.wire.abandon && (() => this.#calls.has(id) && this.#fail(id, new Error('It hung up before it answered.'))),
+        (reason) => this.#fail(id, reason),
       );
     return answer;
   }
@@ -101,29 +101,32 @@ export class Peer {
     if (!abandoned) return;
     void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
     this.wire.abandon?.(id);
-    if (call.caller === undefined) return;
-    this.#forgetLingering();
-    this.#lingering.delete(call.caller);
-    this.#lingering.set(call.caller, performance.now());
+    this.#leave(id, call);
   }
 
-  #forgetLingering(): void {
-    for (const [caller, since] of this.#lingering) {
-      if (performance.now() - since < LINGER_MS) return;
-      this.#lingering.delete(caller);
-    }
+  /** A call whose line broke may still be running, unlike one that either side turned down. */
+  #fail(id: number, reason: Error): void {
+    const call = this.#calls.get(id);
+    const turnedDown = reason instanceof CutoverError || (reason instanceof HttpRefusal && reason.status < 500);
+    if (call && !turnedDown) this.#leave(id, call);
+    call?.finish(reason);
+  }
+
+  #leave(id: number, { caller, user }: PendingCall): void {
+    if (caller !== undefined) this.#leftovers.left(id, caller, user, performance.now());
   }
 
   #receive({ id, method, params = {}, result, error }: Message, during: Message['id']): void {
     if (method === undefined) {
-      const outcome = error ? new ProtocolError(error.code, error.message, error.data) : result;
-      if (isObject(outcome)) this.#calls.get(id ?? during)?.finish(outcome);
+      this.#leftovers.answered(id);
+      // Without an id, only a result or an error shows that this is an answer at all.
+      if (id !== undefined || result || error) this.#calls.get(id ?? during)?.finish(outcomeOf({ result, error }));
     } else if (!isObject(params)) {
       if (id !== undefined) void this.tell({ id, error: { code: InvalidRequest, message: 'Invalid params' } });
     } else if (id === undefined) this.#hear({ method, params }, during);
     else if (method === 'ping') void this.tell({ id, result: {} });
     else {
-      const call = this.#ownerOf(during);
+      const call = this.#ownerOf(during, 'question');
       if (!call) void this.tell({ id, error: { code: InvalidRequest, message: SHARED } });
       // Roots would hold for the whole session, and so for every caller.
       else if (method !== 'roots/list' && canAnswer(call.capabilities, { method, params }))
@@ -138,19 +141,20 @@ export class Peer {
       for (const call of this.#calls.values()) call.withdraw(params.requestId);
     } else if (/\/(list_changed|updated|acknowledged)$/.test(method)) this.#events.noticed({ method, params });
     else {
-      const call = this.#ownerOf(during);
+      const call = this.#ownerOf(during, 'notice');
       if (call) call.notify({ method, params });
       else if (this.#soleUser) this.#events.noticed({ method, params, only: this.#soleUser });
     }
   }
 
   /** The call on whose stream a message came. Without a stream, there is one only if one caller made all that run. */
-  #ownerOf(during: Message['id']): PendingCall | undefined {
+  #ownerOf(during: Message['id'], kind: Utterance): PendingCall | undefined {
     if (during !== undefined || this.keepsToStreams) return this.#calls.get(during);
-    this.#forgetLingering();
-    const callers = new Set([...[...this.#calls.values()].map((call) => call.caller), ...this.#lingering.keys()]);
+    if (this.isIdle) this.#leftovers.spokeUnasked(kind);
+    const callers = new Set([...this.#calls.values()].map((call) => call.caller));
     callers.delete(undefined);
-    return callers.size === 1 ? this.#likeliestOf([...callers][0]) : undefined;
+    const call = callers.size === 1 ? this.#likeliestOf([...callers][0]) : undefined;
+    return call && !this.#leftovers.castDoubtOn(kind, call.caller, call.user, performance.now()) ? call : undefined;
   }
 
   /** Calls tend to ask in the order that they were made, and one question at a time. */
@@ -158,4 +162,11 @@ export class Peer {
     const calls = [...this.#calls.values()].filter((call) => call.caller === caller);
     return calls.find((call) => !call.isAsking) ?? calls[0];
   }
+}
+
+function outcomeOf({ result, error }: Message): Result | Error {
+  if (isObject(error)) return new ProtocolError(error.code, error.message, error.data);
+  if (!error && isObject(result)) return result;
+  const reason = "The server's answer is neither a result nor an error of JSON-RPC.";
+  return new CutoverError('upstream_error', reason, 'The call may have run.');
 }

@@ -5,6 +5,7 @@ import {
   HttpRefusal,
   isEventStream,
   type Message,
+  PATIENTLY,
   type Remote,
   readEvents,
   readText,
@@ -43,6 +44,7 @@ export class SseWire implements Wire {
   async send(message: Message): Promise<void> {
     const response = await fetchFrom(this.#remote, this.#inbox, {
       method: 'POST',
+      signal: this.#closing.signal,
       headers: { 'content-type': 'application/json' },
       body: stringifyJson(message),
     });
@@ -56,6 +58,7 @@ export class SseWire implements Wire {
 
   async #read(events: WireEvents, named: (inbox: string) => void): Promise<never> {
     const response = await fetchFrom(this.#remote, this.#remote.url, {
+      ...PATIENTLY,
       signal: this.#closing.signal,
       headers: { accept: 'text/event-stream' },
     });

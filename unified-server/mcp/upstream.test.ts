@@ -35,6 +35,21 @@ test('a tool that reports progress outlives the time limit, and a silent one is 
   expect((await state()).cancelled).toBe(1);
 });
 
+test.each(['2025 http', '2025 sse', '2026 http'])(
+  "a silent %s server is held to our time limit, not to fetch's",
+  async (kind) => {
+    const address = await fixture(kind);
+    await fetch('data:,');
+    const [shared, key] = [globalThis as any, Symbol.for('undici.globalDispatcher.1')];
+    const usual = shared[key];
+    shared[key] = new usual.constructor({ headersTimeout: 500, bodyTimeout: 500 });
+    onCleanup(() => {
+      shared[key] = usual;
+    });
+    expect((await connect(address, { silenceMs: 2500 }).call('wait')).code).toBe('timeout');
+  },
+);
+
 test.each(servers)('an oversized answer of a %s server fails alone', async (kind) => {
   const { call } = connect(await fixture(kind), { maxAnswerBytes: 100_000 });
   const [slow, large] = await Promise.all([
@@ -43,6 +58,22 @@ test.each(servers)('an oversized answer of a %s server fails alone', async (kind
   ]);
   expect(firstText(large.result)).toContain('limit of 100000 bytes');
   expect(slow.outcome).toBe('ok');
+});
+
+test.each([
+  [{ result: null }, 'upstream_error'],
+  [{ result: 5 }, 'upstream_error'],
+  [{ error: 'bad' }, 'upstream_error'],
+  [{}, 'upstream_error'],
+  [{ result: {}, error: null }, undefined],
+  [{ result: {}, unknown: 1 }, undefined],
+])('the odd answer %j of a stdio server ends its call', async (answer, code) => {
+  const script = `require('node:readline').createInterface(process.stdin).on('line', (line) => {
+    const { id, params } = JSON.parse(line);
+    if (id) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...(params.arguments ?? { result: {} }) }));
+  })`;
+  const { call } = connect({ command: process.execPath, args: ['-e', script] }, { silenceMs: 3000 });
+  expect((await call('echo', answer)).code).toBe(code);
 });
 
 test('a request that would overflow a stdio server fails alone', async () => {

@@ -60,6 +60,23 @@ function oversized(maxBytes: number): CutoverError {
   return unusableAnswer(`It is larger than the limit of ${maxBytes} bytes.`);
 }
 
+interface Dispatcher {
+  dispatch(options: object, handler: unknown): boolean;
+}
+
+/** Where Node keeps what `fetch` sends its requests through. */
+const NODE_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
+const untimed: Dispatcher = {
+  dispatch: (options, handler) =>
+    (Reflect.get(globalThis, NODE_DISPATCHER) as Dispatcher).dispatch(
+      { ...options, headersTimeout: 0, bodyTimeout: 0 },
+      handler,
+    ),
+};
+
+/** For a call or a standing stream, which we end ourselves. `fetch` would give up after five silent minutes. */
+export const PATIENTLY = { dispatcher: untimed } as unknown as Pick<RequestInit, 'dispatcher'>;
+
 export function fetchFrom(
   remote: Remote,
   url: string | URL,
