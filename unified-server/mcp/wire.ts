@@ -75,7 +75,7 @@ const untimed: Dispatcher = {
 };
 
 /** For a call or a standing stream, which we end ourselves. `fetch` would give up after five silent minutes. */
-export const PATIENTLY = { dispatcher: untimed } as unknown as Pick<RequestInit, 'dispatcher'>;
+export const PATIENTLY: object = { dispatcher: untimed };
 
 export function fetchFrom(
   remote: Remote,
