@@ -1,4 +1,4 @@
-import { unwatchFile, watchFile } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { toCutoverError } from '../core/errors.ts';
 import { gatewayFields } from '../unified-server/gateway/config.ts';
@@ -11,8 +11,16 @@ import type { Service } from './server.ts';
 /** Polling also sees an editor's rename, and the swapped link of a mounted file. */
 const POLL_MS = 300;
 
-/** Applies each change of the configuration file to the gateway. A bad edit changes nothing, and is reported. */
-export function followConfig(invocation: Invocation, runtime: Runtime, service: Service): void {
+/** Differs after each edit. Take it before reading the file, so that an edit during start-up counts too. */
+export function configVersion(invocation: Invocation): Promise<string> {
+  return stat(configPath(invocation)).then(
+    ({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs].join(),
+    () => 'unreadable',
+  );
+}
+
+/** Applies each change after `version` to the gateway. A bad edit changes nothing, and is reported. */
+export function followConfig(invocation: Invocation, version: string, runtime: Runtime, service: Service): void {
   const { config: started, logger, secrets, shutdown } = runtime;
   async function reload(): Promise<void> {
     try {
@@ -32,13 +40,20 @@ export function followConfig(invocation: Invocation, runtime: Runtime, service: 
     }
   }
 
-  let reloading = Promise.resolve();
-  const changed = (): void => {
-    reloading = reloading.then(reload);
-  };
-  watchFile(configPath(invocation), { interval: POLL_MS, persistent: false }, changed);
+  let seen = version;
+  async function poll(): Promise<void> {
+    const current = await configVersion(invocation);
+    if (current === seen) return;
+    seen = current;
+    await reload();
+  }
+
+  let polling = Promise.resolve();
+  const timer = setInterval(() => {
+    polling = polling.then(poll);
+  }, POLL_MS).unref();
   shutdown.defer(() => {
-    unwatchFile(configPath(invocation), changed);
-    return reloading;
+    clearInterval(timer);
+    return polling;
   });
 }

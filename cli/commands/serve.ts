@@ -12,7 +12,7 @@ import { type Config, configSchema, locate } from '../config.ts';
 import { consoleMounts, keepLedgersFresh } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
-import { followConfig } from '../reload.ts';
+import { configVersion, followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
 import { announceShims } from '../shims.ts';
@@ -25,6 +25,7 @@ interface ServeOptions {
 export async function serve(invocation: Invocation<ServeOptions>): Promise<undefined> {
   const { stdio, endpoint } = invocation.options;
   const [url] = invocation.args;
+  const version = await configVersion(invocation);
   const config = url === undefined ? configOf(invocation) : configForUrl(url, invocation);
   const chosen = endpoint === undefined ? undefined : [findEndpoint(config, endpoint)];
   const served = chosen ?? (stdio ? [ROOT_ENDPOINT] : endpointsOf(config));
@@ -33,7 +34,7 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const runtime = await openRuntime(invocation, config);
   const [onlyProduct] = url === undefined ? [] : config.products.keys();
   const service = await openService(runtime, openCatalogue(runtime, onlyProduct));
-  if (url === undefined) followConfig(invocation, runtime, service);
+  if (url === undefined) followConfig(invocation, version, runtime, service);
   if (stdio) await overStdio(invocation, runtime, service, served[0] as string, watching);
   else await overHttp(invocation, runtime, service, served, watching);
 }
