@@ -119,17 +119,22 @@ async function check(dir: string, shim: string): Promise<void> {
 
 try {
   // Neither a check nor a page connects to a database or starts a legacy server.
-  const place = workspace({
+  const configured = (entry = {}) => ({
     products: Object.fromEntries(PRODUCTS.map((name) => [name, product(`postgres://127.0.0.1:1/${name}`)])),
-    legacy: Object.fromEntries(PRODUCTS.map((name) => [name, { command: 'false', product: name }])),
+    legacy: Object.fromEntries(PRODUCTS.map((name) => [name, { command: 'false', product: name, ...entry }])),
   });
+  const place = workspace(configured());
   await fill(place.dir);
   console.log(
     `${EVENTS.toLocaleString('en')} events. Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}.\n`,
   );
   console.log('| What | Median, ms | Slowest, ms |\n| --- | --: | --: |');
-  for (const shim of PRODUCTS) await time(`\`decommission check ${shim}\`, cold`, () => check(place.dir, shim), 1);
+  for (const shim of PRODUCTS)
+    await time(`\`decommission check ${shim}\`, with no checkpoint`, () => check(place.dir, shim), 1);
   const slowest = [await time('`decommission check shop`, from a checkpoint', () => check(place.dir, 'shop'))];
+  place.configure(configured({ preset: 'server-postgres' }));
+  slowest.push(await time('the same, first after a change of preset', () => check(place.dir, 'shop'), 1));
+  place.configure(configured());
 
   const token = await place.token('--grant', '*/*', '--scope', 'operator');
   const ask = consoleApi((await place.spawnServer()).url, token);

@@ -16,7 +16,7 @@ test('a server saves a checkpoint of each ledger without being asked, and still 
   await log.close();
 
   const { child, exited } = await spawnServer();
-  await expect.poll(() => existsSync(join(dir, '.cutover/ledgers', digestOf('old')))).toBe(true);
+  await expect.poll(() => existsSync(join(dir, '.cutover/ledgers', `${digestOf('old')}.1`))).toBe(true);
   child.kill('SIGINT');
   expect(await exited).toEqual([0, null]);
 });

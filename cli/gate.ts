@@ -41,7 +41,7 @@ export function openGate(runtime: Runtime, name: string, builtIn: ToolSource = o
       return { ...fixed, stamp: stampOf(config, name, waivers), waivers: expiries };
     },
     settings: criteria,
-    bookkeeper: new Bookkeeper(log, config.dataDir),
+    bookkeeper: new Bookkeeper(log, config.dataDir, name),
     log,
     routes: new Routes(state, log),
     file: (dossier) => fileDossier(dossier, join(config.dataDir, 'dossiers')),

@@ -401,3 +401,17 @@ describe('a blocked checklist', () => {
     await fc.assert(holds, { seed: 12, numRuns: 300 });
   });
 });
+
+test('a shape whose comparisons gave no evidence is named to those who approve', async () => {
+  const call = { sql: 'select id from gone' };
+  const history = migrated().call('query', call, { side: 'unified' }).verdict('query', call, 'vacuous');
+  expect(await history.judge('parity')).toMatch(/^pass: .*1 query shape gave no evidence .* `select id from gone`/);
+});
+
+test('evidence of an earlier build counts again after a downgrade', async () => {
+  const history = migrated();
+  Object.assign(history, { build: 'build-2' }).stop().start().shadow(1);
+  expect(await history.blocking()).toContain('parity');
+  Object.assign(history, { build: 'build-1' }).stop().start();
+  expect(await history.blocking()).not.toContain('parity');
+});

@@ -9,7 +9,9 @@ import type { Tool } from '../unified-server/mcp/tool-source.ts';
 import { type Checklist, checklistOf } from './checklist.ts';
 import type { Case } from './criteria/criterion.ts';
 import { reachOf } from './ledger/continuity.ts';
-import { ledgerOf, speaksAgainst } from './ledger/ledger.ts';
+import { speaksAgainst } from './ledger/ledger.ts';
+import { ledgerOf } from './ledger/summary.ts';
+import { viewOf } from './ledger/view.ts';
 import { criteriaSchema, writtenSettings } from './settings.ts';
 
 const finding = z.object({ id: z.string(), status: z.enum(['pass', 'fail', 'unknown']), detail: z.string() });
@@ -78,7 +80,7 @@ export interface Verification {
 /** Computes a dossier's decision again, from the events that it saw. `format` is what its `dialect` stands for. */
 export async function verifyDossier(
   dossier: Dossier,
-  events: AsyncIterable<LogEvent>,
+  events: () => AsyncIterable<LogEvent>,
   format: Format,
 ): Promise<Verification> {
   const { builtInNames, offered, ...rest } = dossier.subject;
@@ -86,14 +88,15 @@ export async function verifyDossier(
   let retired = false;
   let overlooked = 0;
   async function* seen(): AsyncIterable<LogEvent> {
-    for await (const event of events) {
+    overlooked = 0;
+    for await (const event of events()) {
       if (event.position <= (dossier.reach[event.store] ?? 0)) yield event;
       else if (event.type === 'retirement')
         retired ||= event.shim === subject.stamp.shim && event.dossier === digestOf(dossier);
       else if (event.at < dossier.decidedAt && speaksAgainst(event, subject.stamp.shim)) overlooked++;
     }
   }
-  const ledger = await ledgerOf(seen(), subject);
+  const ledger = viewOf(await ledgerOf(subject.stamp.shim, seen), subject);
   const again = dossierOf({
     ledger,
     subject,

@@ -11,6 +11,7 @@ import { beforeRouting, type Checklist, checklistOf, type Judged } from './check
 import type { Case } from './criteria/criterion.ts';
 import { type Dossier, dossierOf } from './dossier.ts';
 import { lostEvents } from './ledger/continuity.ts';
+import { viewOf } from './ledger/view.ts';
 import type { Settings } from './settings.ts';
 import type { Subject } from './subject.ts';
 
@@ -50,7 +51,10 @@ export class Gate {
   async review<Result>(use: (given: Case) => Result, signal?: AbortSignal): Promise<Result> {
     const { bookkeeper, settings, clock = Date.now } = this.#options;
     const subject = await this.#options.subject();
-    return bookkeeper.withLedger(subject, (ledger) => use({ ledger, subject, settings, now: clock() }), signal);
+    return bookkeeper.withLedger(
+      (ledger) => use({ ledger: viewOf(ledger, subject), subject, settings, now: clock() }),
+      signal,
+    );
   }
 
   checklist(): Promise<Checklist> {
@@ -81,7 +85,7 @@ export class Gate {
   async attest(operator: Principal, item: string, note?: string): Promise<void> {
     const lost = await this.#decide(({ ledger, subject, settings }) => {
       authorise(operator, subject);
-      const tools = [...ledger.usage.tools.keys()].map((tool) => `tool:${tool}`);
+      const tools = [...ledger.tools.keys()].map((tool) => `tool:${tool}`);
       const items = ['bypass', 'coverage', 'names', 'parity', ...settings.manual.keys(), ...tools];
       if (items.includes(item)) return item === 'coverage' ? lostEvents(ledger.continuity) : undefined;
       throw new CutoverError('not_found', `There is no item "${item}" to attest.`, `Choose one of: ${listed(items)}.`);

@@ -202,6 +202,15 @@ const isolation = z.object({
   ),
 });
 
+const summary = z
+  .object({
+    type: z.literal('summary'),
+    of: z.string().describe('The shim, or the empty string for what all shims share.'),
+    format: z.int(),
+    ledger: z.string().describe("Only Cutover's checklist reads it."),
+  })
+  .describe('All that the checklist needs of the events so far, so that they may expire.');
+
 const body = z.discriminatedUnion('type', [
   call,
   intent,
@@ -213,6 +222,7 @@ const body = z.discriminatedUnion('type', [
   verdict,
   uncompared,
   isolation,
+  summary,
   ...decisions,
 ]);
 

@@ -1,5 +1,6 @@
 import { checklistOf } from '../decommission/checklist.ts';
-import { ledgerOf } from '../decommission/ledger/ledger.ts';
+import { ledgerOf } from '../decommission/ledger/summary.ts';
+import { viewOf } from '../decommission/ledger/view.ts';
 import { criteriaSchema } from '../decommission/settings.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { CallCheck } from '../parity/call-check.ts';
@@ -178,7 +179,12 @@ export class History {
 
   async case(events = this.events) {
     const { subject, now } = this;
-    return { ledger: await ledgerOf(events, subject), subject, settings: criteriaSchema.parse(this.settings), now };
+    return {
+      ledger: viewOf(await ledgerOf('old', () => events), subject),
+      subject,
+      settings: criteriaSchema.parse(this.settings),
+      now,
+    };
   }
 
   async checklist(events = this.events) {

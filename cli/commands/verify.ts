@@ -21,7 +21,7 @@ export async function verify({ args, cwd, stderr }: Invocation): Promise<Report>
     stderr.write('Another build wrote this dossier. It is judged by the rules of this one.\n');
   const verification = await verifyDossier(
     dossier,
-    eventsIn(logPath),
+    () => eventsIn(logPath),
     presetOf(shim, dialectSchema.parse(dossier.subject.dialect)),
   );
   const { holds, differences, recomputed } = verification;

@@ -36,7 +36,7 @@ export async function* topUp({
 }: TopUp): AsyncIterable<Result> {
   const entry = legacyEntry(runtime.config, name);
   const used = await openGate(runtime, name, builtIn).review((given) =>
-    [...given.ledger.usage.tools].map(([tool, use]) => ({ tool, use, sample: sampleOf(tool, use, given) })),
+    [...given.ledger.tools].map(([tool, use]) => ({ tool, use, sample: sampleOf(tool, use, given) })),
   );
   const ours = new Pinned(builtIn, entry, runtime.config.argumentNames);
   let samples: Sample[] | undefined;

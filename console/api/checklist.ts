@@ -49,7 +49,7 @@ export async function checklist(request: ApiRequest): Promise<Review> {
 /** What the criterion asks to have signed off. Its detail quotes callers' SQL, so it can ask only for its own items. */
 export function attestable({ id, status, detail }: Judged, { ledger, subject }: Case): string[] {
   if (status === 'pass') return [];
-  const tools = id === 'parity' ? [...ledger.usage.tools.keys()].map((tool) => `tool:${tool}`) : [];
+  const tools = id === 'parity' ? [...ledger.tools.keys()].map((tool) => `tool:${tool}`) : [];
   return [id, ...tools].filter((item) => detail.includes(`\`decommission attest ${subject.stamp.shim} ${item}\``));
 }
 

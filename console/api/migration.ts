@@ -1,7 +1,8 @@
 import { byText } from '../../core/names.ts';
 import { checklistOf } from '../../decommission/checklist.ts';
-import { type Counts, openDisputes } from '../../decommission/ledger/comparisons.ts';
+import type { Counts } from '../../decommission/ledger/comparisons.ts';
 import type { Move } from '../../decommission/ledger/decisions.ts';
+import { openDisputes } from '../../decommission/ledger/disputes.ts';
 import { type Health, healthSince } from '../../decommission/ledger/timings.ts';
 import type { Bucket, Traffic } from '../../decommission/ledger/traffic.ts';
 import { type ApiRequest, grantedGate } from './request.ts';
@@ -46,12 +47,12 @@ export async function migration(request: ApiRequest): Promise<Migration> {
         all: criteria.length,
         lowered: criteria.flatMap(({ id, lowered = [] }) => lowered.map((threshold) => `${id}.${threshold}`)),
       },
-      openMismatches: openDisputes(ledger.comparisons, subject, now).length,
+      openMismatches: openDisputes(ledger.disputes, subject, now).length,
       traffic: seriesOf(ledger.traffic),
       tools: [...ledger.comparisons.tools]
         .map(([tool, counts]) => ({ tool, counts: { ...counts } }))
         .sort((one, other) => byText(one.tool, other.tool)),
-      health: healthSince(ledger.timings, now - settings.parity.maxAge),
+      health: healthSince(ledger.comparisons.timings, now - settings.parity.maxAge),
       callers: callers.slice(0, MAX_LISTED),
       callerCount: callers.length,
       remainingCount: callers.filter(({ remaining }) => remaining).length,

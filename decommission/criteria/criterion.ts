@@ -1,4 +1,4 @@
-import type { Ledger } from '../ledger/ledger.ts';
+import type { LedgerView } from '../ledger/view.ts';
 import type { Settings } from '../settings.ts';
 import type { Subject } from '../subject.ts';
 
@@ -13,7 +13,7 @@ export interface Finding {
 
 /** All that a criterion may look at. */
 export interface Case {
-  ledger: Ledger;
+  ledger: LedgerView;
   subject: Subject;
   settings: Settings;
   now: number;

@@ -5,7 +5,7 @@ import { type Criterion, combined, fail, unknown } from './criterion.ts';
 export const health: Criterion = {
   id: 'health',
   judge({ ledger, settings, now }) {
-    const { calls, timed, legacy, candidate } = healthSince(ledger.timings, now - settings.parity.maxAge);
+    const { calls, timed, legacy, candidate } = healthSince(ledger.comparisons.timings, now - settings.parity.maxAge);
     const { calls: wanted, maxRatio, slackMs } = settings.health;
     const [ours = 0, theirs = 0] = [candidate.p95, legacy.p95];
     const latency = `p95 is ${ours.toFixed(1)} ms against legacy's ${theirs.toFixed(1)} ms`;

@@ -4,7 +4,7 @@ import { type Criterion, combined, fail, unknown } from './criterion.ts';
 export const names: Criterion = {
   id: 'names',
   judge({ ledger, subject }) {
-    const used = [...ledger.usage.tools];
+    const used = [...ledger.tools];
     if (used.length === 0) return unknown('No call to this shim is logged. Point its callers at it.');
     const signed = ledger.decisions.attestations.get('names');
     const broken = used.filter(([, { breaking }]) => breaking > 0);

@@ -1,8 +1,9 @@
 import { counted, listed } from '../../core/words.ts';
 import { fixedAtStart } from '../../parity/configuration.ts';
-import { isInForce, openDisputes, verdictsSince } from '../ledger/comparisons.ts';
+import { verdictsSince } from '../ledger/comparisons.ts';
 import { runningNow } from '../ledger/continuity.ts';
-import type { ToolUse } from '../ledger/usage.ts';
+import { isInForce, openDisputes } from '../ledger/disputes.ts';
+import type { ToolUse } from '../ledger/tool-use.ts';
 import { type Case, type Criterion, combined, type Finding, fail, unknown } from './criterion.ts';
 import { sampleOf } from './sample.ts';
 import { judgeShapes, standingOf } from './shapes.ts';
@@ -11,7 +12,7 @@ export const parity: Criterion = {
   id: 'parity',
   judge(given) {
     const { ledger, subject } = given;
-    const used = [...ledger.usage.tools].filter(([tool]) => subject.offered.tools.has(tool));
+    const used = [...ledger.tools].filter(([tool]) => subject.offered.tools.has(tool));
     const samples = used.map(([tool, use]) => judgeTool(tool, use, given));
     const obstacles = [
       ...disputes(given),
@@ -30,7 +31,7 @@ export const parity: Criterion = {
 };
 
 function disputes({ ledger, subject, now }: Case): Finding[] {
-  const open = openDisputes(ledger.comparisons, subject, now);
+  const open = openDisputes(ledger.disputes, subject, now);
   const mismatches = open.filter(({ event }) => event.verdict === 'mismatch').length;
   const refused = open.length - mismatches;
   const see = `\`parity mismatches ${subject.stamp.shim}\` shows why`;
@@ -82,7 +83,8 @@ function judgeTool(tool: string, use: ToolUse, given: Case): { obstacles: Findin
   if (missing === 0 && real.size > 0) return { obstacles: shapes.obstacles, summary };
 
   // Such as a list of locks that is always empty: no replay can add to its evidence.
-  const exhausted = !use.takesSql && [...use.inputs].every((call) => standingOf(call, given) !== 'untried');
+  const exhausted =
+    !use.takesSql && !use.moreInputs && [...use.inputs].every((call) => standingOf(call, given) !== 'untried');
   if (exhausted && signed) return { obstacles: [], summary: `${summary}, which \`${signed.operator}\` signed off` };
   const lack =
     missing > 0

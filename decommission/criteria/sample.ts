@@ -1,5 +1,5 @@
-import { isInForce, type Support } from '../ledger/comparisons.ts';
-import type { ToolUse } from '../ledger/usage.ts';
+import { isInForce, type Support } from '../ledger/disputes.ts';
+import type { ToolUse } from '../ledger/tool-use.ts';
 import type { Case } from './criterion.ts';
 
 /** The distinct calls of one tool that count as evidence now. */
@@ -22,7 +22,8 @@ export function sampleOf(
     );
   const real = new Set(counting(comparisons.real.get(tool)));
   const generated = new Set(counting(comparisons.generated.get(tool)).filter((call) => !real.has(call)));
-  const everyInput = !use.takesSql && use.inputs.size > 0 && [...use.inputs].every((call) => real.has(call));
+  const everyInput =
+    !use.takesSql && !use.moreInputs && use.inputs.size > 0 && [...use.inputs].every((call) => real.has(call));
   const wanted = everyInput ? 0 : use.takesSql ? sqlCalls : otherCalls;
   return { real, generated, missing: Math.max(0, wanted - real.size - generated.size) };
 }

@@ -1,14 +1,18 @@
 import { counted } from '../../core/words.ts';
-import type { ToolUse } from '../ledger/usage.ts';
+import type { ToolUse } from '../ledger/tool-use.ts';
 import { type Case, type Finding, unknown } from './criterion.ts';
 
-type Standing = 'compared' | 'signed' | 'incomparable' | 'untried';
+type Standing = 'matched' | 'compared' | 'signed' | 'incomparable' | 'untried';
 
 /** What became of a shape, or of a call that has none, within the time that a verdict counts. */
-export function standingOf(shape: string, { ledger: { comparisons, decisions }, settings, now }: Case): Standing {
+export function standingOf(
+  shape: string,
+  { ledger: { comparisons, verdicts, decisions }, settings, now }: Case,
+): Standing {
   const isRecent = (at = Number.NEGATIVE_INFINITY): boolean => now - at < settings.parity.maxAge;
-  if (isRecent(comparisons.shapes.get(shape))) return 'compared';
-  const skipped = comparisons.incomparable.get(shape);
+  const compared = comparisons.shapes.get(shape);
+  if (isRecent(compared?.at)) return isRecent(compared?.evidenceAt) ? 'matched' : 'compared';
+  const skipped = verdicts.incomparable.get(shape);
   if (!skipped || !isRecent(skipped.lastAt)) return 'untried';
   const signed = decisions.attestations.get('parity');
   return signed && skipped.firstAt <= signed.at ? 'signed' : 'incomparable';
@@ -25,11 +29,16 @@ export function judgeShapes(use: ToolUse, given: Case): { obstacles: Finding[]; 
   const signOff = `review what \`parity replay\` skips, then run \`decommission attest ${given.subject.stamp.shim} parity\``;
   const signed = of('signed').length;
   const operator = given.ledger.decisions.attestations.get('parity')?.operator;
+  const [doubtful, ...more] = of('compared');
+  const notes = [
+    signed > 0 && `\`${operator}\` signed off ${counted(signed, 'query shape')} that cannot be replayed`,
+    doubtful && `${counted(more.length + 1, 'query shape')} gave no evidence when compared, such as \`${doubtful}\``,
+  ].filter(Boolean);
   return {
     obstacles: [
       ...obstacle(of('untried'), 'must be compared', 'run `parity replay`'),
       ...obstacle(of('incomparable'), 'cannot be replayed', signOff),
     ],
-    note: signed > 0 ? ` (\`${operator}\` signed off ${counted(signed, 'query shape')} that cannot be replayed)` : '',
+    note: notes.length > 0 ? ` (${notes.join('; ')})` : '',
   };
 }

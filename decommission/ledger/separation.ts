@@ -1,6 +1,8 @@
 import type { EventOf } from '../../streams/events.ts';
 import type { Subject } from '../subject.ts';
 
+const KEPT_RUNS = 20;
+
 /** What isolation runs on this build and configuration showed about one target. */
 export interface Separation {
   /** By other target, or by its own name for what needs no other: when it last held in both directions. */
@@ -11,16 +13,20 @@ export interface Separation {
   latest?: EventOf<'isolation'>;
 }
 
-export function emptySeparation(): Separation {
-  return { heldAt: new Map() };
+/** Keeps every run that failed, and the latest others. */
+export function observeIsolation(runs: EventOf<'isolation'>[], run: EventOf<'isolation'>): void {
+  runs.push(run);
+  const [oldest, ...newer] = runs.filter(({ pairs }) => pairs.every(({ status }) => status !== 'failed'));
+  if (oldest && newer.length >= KEPT_RUNS) runs.splice(runs.indexOf(oldest), 1);
 }
 
-export function observeIsolation(
-  separation: Separation,
-  run: EventOf<'isolation'>,
-  at: number,
-  subject: Subject,
-): void {
+export function separationOf(runs: readonly EventOf<'isolation'>[], subject: Subject): Separation {
+  const separation: Separation = { heldAt: new Map() };
+  for (const run of runs) addRun(separation, run, Date.parse(run.at), subject);
+  return separation;
+}
+
+function addRun(separation: Separation, run: EventOf<'isolation'>, at: number, subject: Subject): void {
   const { target, targets, stamp } = subject;
   separation.latest = run;
   const isCurrent = (name: string): boolean => targets[name] !== undefined && run.targets[name] === targets[name];

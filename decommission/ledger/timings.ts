@@ -3,7 +3,7 @@ import { MAX_REMEMBERED } from '../settings.ts';
 
 type Side = NonNullable<EventOf<'verdict'>['legacy']>;
 
-/** The latest real calls that both sides ran, on this build and configuration. */
+/** The latest real calls that both sides ran. */
 export type Timings = { at: number; legacy: Side; candidate: Side }[];
 
 export interface SideHealth {
@@ -23,12 +23,11 @@ export interface Health {
 
 export function observeTiming(
   timings: Timings,
-  { source, verdict, legacy, candidate, fromRecord }: EventOf<'verdict'>,
+  { source, verdict, legacy, candidate }: EventOf<'verdict'>,
   at: number,
 ): void {
   // A refusal that a waiver intends is no error of ours.
-  if (source === 'generated' || fromRecord || !legacy || !candidate || (verdict === 'waived' && candidate.failed))
-    return;
+  if (source === 'generated' || !legacy || !candidate || (verdict === 'waived' && candidate.failed)) return;
   if (timings.push({ at, legacy, candidate }) >= 2 * MAX_REMEMBERED) timings.splice(0, MAX_REMEMBERED);
 }
 
