@@ -23,8 +23,11 @@ export async function fixture(kind: string) {
 export async function gatewayTo(entry: object, settings = {}) {
   const place = await gateway({ servers: { fixture: { ...entry, prefix: '', ...settings } } });
 
+  const tokens = new Map<string, string>();
+
   async function transportOf(modern: boolean, way: string, name: string): Promise<any> {
-    const token = await place.token('--name', name);
+    const token = tokens.get(name) ?? (await place.token('--name', name));
+    tokens.set(name, token);
     const options = { requestInit: { headers: { authorization: `Bearer ${token}` } } };
     if (way === 'sse') return new SSEClientTransport(new URL(`${place.url}/sse`), options);
     if (way === 'http')
@@ -36,7 +39,7 @@ export async function gatewayTo(entry: object, settings = {}) {
     return new StdioServerTransport(lines, command.stdin);
   }
 
-  /** One of `clients`, with a token of its own. It answers every question with its name, and notes what it hears. */
+  /** One of `clients`, with the token of that name. It answers every question with its name, and notes what it hears. */
   async function join(kind: string, name: string, capabilities: object = { sampling: {}, elicitation: {} }) {
     const modern = kind.startsWith('2026');
     const info = { name, version: '1' };

@@ -11,6 +11,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { version } from '../../core/build.ts';
 import { isObject } from '../../core/json.ts';
+import { type Audience, USER_KEY, userOf } from './audience.ts';
 import { ChildTransport, type Command } from './child-transport.ts';
 import { HttpWire } from './http-wire.ts';
 import { inRounds } from './input-rounds.ts';
@@ -45,6 +46,7 @@ export class Connection {
   modern = false;
   readonly #address: Address;
   readonly #limits: UpstreamLimits;
+  readonly #audience: Audience;
   readonly #events: ConnectionEvents;
   readonly #acknowledgements: (() => void)[] = [];
   #peer!: Peer;
@@ -53,9 +55,10 @@ export class Connection {
   #opened = false;
   #closed = false;
 
-  constructor(address: Address, limits: UpstreamLimits, events: ConnectionEvents) {
+  constructor(address: Address, limits: UpstreamLimits, audience: Audience, events: ConnectionEvents) {
     this.#address = address;
     this.#limits = limits;
+    this.#audience = audience;
     this.#events = events;
   }
 
@@ -81,7 +84,10 @@ export class Connection {
 
   request(method: string, params: Result, asker: Asker = {}, headers?: Record<string, string>): Promise<Result> {
     const { back, via } = asker;
-    const sent = via && this.#isCutover ? withMeta(params, { [VIA_KEY]: via }) : withoutMeta(params, VIA_KEY);
+    const sent =
+      via && this.#isCutover
+        ? withMeta(params, { [VIA_KEY]: via, [USER_KEY]: userOf(asker) })
+        : withoutMeta(withoutMeta(params, VIA_KEY), USER_KEY);
     if (this.modern) {
       const send = (retry: object): Promise<Result> =>
         this.#peer.request(method, enveloped({ ...sent, ...retry }, asker), asker, headers);
@@ -108,7 +114,7 @@ export class Connection {
   }
 
   async #openOver(wire: Wire): Promise<void> {
-    this.#peer = new Peer(wire, this.#limits, {
+    this.#peer = new Peer(wire, this.#limits, this.#audience, {
       noticed: (notice) => this.#hear(notice),
       lost: () => {
         this.#closed = true;

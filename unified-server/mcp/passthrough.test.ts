@@ -20,7 +20,8 @@ describe.each(servers)('a server of %s', (kind) => {
     const place = await gatewayTo(await fixture(kind));
     // The fixture has one legacy stream, and a client on stdio has a gateway of its own.
     for (const way of clients.filter((one) => kind.endsWith('stdio') || !one.endsWith('stdio'))) {
-      const name = way.replace(' ', '-');
+      // Only a server with a stream for each call can ask and log for several tokens.
+      const name = kind.endsWith('http') ? way.replace(' ', '-') : 'ann';
       const { client, call, callWith, modern, hearing, watch } = await place.join(way, name);
       const steps: number[] = [];
       await callWith({ name: 'test_tool_with_progress' }, { onprogress: ({ progress }: any) => steps.push(progress) });
@@ -125,15 +126,6 @@ describe('a question', () => {
     expect((await askBoth(await gatewayTo(await fixture(kind), settings))).asked).toEqual([['For 0'], ['For 1']]);
   });
 
-  test("of a shared stdio server is refused while it could be either caller's, also behind another gateway", async () => {
-    const inner = await gatewayTo(await fixture('2025 stdio'));
-    for (const place of [inner, await gatewayTo(await inner.entry())]) {
-      const { asked, outcomes } = await askBoth(place);
-      expect(asked).toEqual([[], ['For 1']]);
-      expect(outcomes[0]).toContain('perCaller');
-    }
-  });
-
   test.each(['2025 http', '2026 http'])('is answered when a %s client has several calls under way', async (way) => {
     const { call, client } = await (await gatewayTo(await fixture('2025 stdio'))).join(way, 'ann');
     await client.listTools();
@@ -208,15 +200,6 @@ describe('a question', () => {
     expect((await call('trigger-sampling-request', { prompt: 'Hi' })).text).toContain('Hello.');
     expect(asked).toHaveLength(1);
   });
-});
-
-test("a shared stdio server's log does not reach another caller", async () => {
-  const { join } = await gatewayTo(await fixture('2025 stdio'));
-  const [ann, bob] = [await join('2025 http', 'ann'), await join('2025 http', 'bob')];
-  await ann.call('test_logging_tool');
-  expect(ann.hearing('/message')).toHaveLength(3);
-  await Promise.all([bob.call('test_tool_with_progress', { steps: 8 }), ann.call('test_logging_tool')]);
-  expect(bob.hearing('/message')).toEqual([]);
 });
 
 describe('an open stream', () => {

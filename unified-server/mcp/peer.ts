@@ -1,11 +1,11 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
+import type { Audience } from './audience.ts';
 import { canAnswer } from './backchannel.ts';
-import { Leftovers, type Utterance } from './leftovers.ts';
 import { type Asker, PendingCall, type UpstreamLimits } from './pending-call.ts';
 import type { Notice } from './tool-source.ts';
-import { HttpRefusal, type Message, type Wire } from './wire.ts';
+import type { Message, Wire } from './wire.ts';
 
 type Result = Record<string, unknown>;
 
@@ -26,13 +26,12 @@ export class Peer {
   readonly #limits: UpstreamLimits;
   readonly #events: PeerEvents;
   readonly #calls = new Map<unknown, PendingCall>();
-  readonly #leftovers = new Leftovers();
-  /** The name of the only token that has made calls, or null once there are several. */
-  #soleUser: string | null | undefined;
+  readonly #audience: Audience;
   #lastId = 0;
   #lost: Error | undefined;
 
-  constructor(wire: Wire, limits: UpstreamLimits, events: PeerEvents) {
+  constructor(wire: Wire, limits: UpstreamLimits, audience: Audience, events: PeerEvents) {
+    this.#audience = audience;
     this.wire = wire;
     this.#limits = limits;
     this.#events = events;
@@ -53,11 +52,9 @@ export class Peer {
   request(method: string, params: Result, asker: Asker = {}, headers?: Record<string, string>): Promise<Result> {
     if (this.#lost || asker.signal?.aborted) return Promise.reject(this.#lost ?? asker.signal?.reason);
     const id = ++this.#lastId;
-    const name = asker.principal?.name;
-    if (name !== undefined && name !== this.#soleUser) this.#soleUser = this.#soleUser === undefined ? name : null;
     const call: PendingCall = new PendingCall({ method, params }, asker, this.#limits, {
       tell: (message) => this.tell(message),
-      ended: (abandoned) => this.#forget(id, call, abandoned),
+      ended: (abandoned) => this.#forget(id, abandoned),
       handOver: (asked, question) => {
         const next = this.#lost ? undefined : this.#likeliestOf(call.caller);
         next?.ask(asked, question, true);
@@ -65,7 +62,6 @@ export class Peer {
       },
     });
     this.#calls.set(id, call);
-    if (call.caller !== undefined) this.#leftovers.called(call.user);
     const answer = call.wait(asker);
     // Callers choose their progress tokens, so two may have the same.
     const meta = params._meta as Result | undefined;
@@ -73,8 +69,8 @@ export class Peer {
     this.wire
       .send({ jsonrpc: '2.0', id, method, params: sent }, headers)
       .then(
-        this.wire.abandon && (() => this.#calls.has(id) && this.#fail(id, new Error('It hung up before it answered.'))),
-        (reason) => this.#fail(id, reason),
+        this.wire.abandon && (() => this.#calls.get(id)?.finish(new Error('It hung up before it answered.'))),
+        (reason) => call.finish(reason),
       );
     return answer;
   }
@@ -96,29 +92,15 @@ export class Peer {
     for (const call of this.#calls.values()) call.finish(reason);
   }
 
-  #forget(id: number, call: PendingCall, abandoned: boolean): void {
+  #forget(id: number, abandoned: boolean): void {
     this.#calls.delete(id);
     if (!abandoned) return;
     void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
     this.wire.abandon?.(id);
-    this.#leave(id, call);
-  }
-
-  /** A call whose line broke may still be running, unlike one that either side turned down. */
-  #fail(id: number, reason: Error): void {
-    const call = this.#calls.get(id);
-    const turnedDown = reason instanceof CutoverError || (reason instanceof HttpRefusal && reason.status < 500);
-    if (call && !turnedDown) this.#leave(id, call);
-    call?.finish(reason);
-  }
-
-  #leave(id: number, { caller, user }: PendingCall): void {
-    if (caller !== undefined) this.#leftovers.left(id, caller, user, performance.now());
   }
 
   #receive({ id, method, params = {}, result, error }: Message, during: Message['id']): void {
     if (method === undefined) {
-      this.#leftovers.answered(id);
       // Without an id, only a result or an error shows that this is an answer at all.
       if (id !== undefined || result || error) this.#calls.get(id ?? during)?.finish(outcomeOf({ result, error }));
     } else if (!isObject(params)) {
@@ -126,7 +108,7 @@ export class Peer {
     } else if (id === undefined) this.#hear({ method, params }, during);
     else if (method === 'ping') void this.tell({ id, result: {} });
     else {
-      const call = this.#ownerOf(during, 'question');
+      const call = this.#ownerOf(during);
       if (!call) void this.tell({ id, error: { code: InvalidRequest, message: SHARED } });
       // Roots would hold for the whole session, and so for every caller.
       else if (method !== 'roots/list' && canAnswer(call.capabilities, { method, params }))
@@ -141,20 +123,20 @@ export class Peer {
       for (const call of this.#calls.values()) call.withdraw(params.requestId);
     } else if (/\/(list_changed|updated|acknowledged)$/.test(method)) this.#events.noticed({ method, params });
     else {
-      const call = this.#ownerOf(during, 'notice');
+      const call = this.#ownerOf(during);
+      const only = this.#audience.listener(this.keepsToStreams);
       if (call) call.notify({ method, params });
-      else if (this.#soleUser) this.#events.noticed({ method, params, only: this.#soleUser });
+      else if (only !== undefined) this.#events.noticed({ method, params, only });
     }
   }
 
-  /** The call on whose stream a message came. Without a stream, there is one only if one caller made all that run. */
-  #ownerOf(during: Message['id'], kind: Utterance): PendingCall | undefined {
+  /** The call on whose stream a message came. Without a stream, it takes one token ever, and one client's calls now. */
+  #ownerOf(during: Message['id']): PendingCall | undefined {
     if (during !== undefined || this.keepsToStreams) return this.#calls.get(during);
-    if (this.isIdle) this.#leftovers.spokeUnasked(kind);
+    if (this.#audience.isShared) return undefined;
     const callers = new Set([...this.#calls.values()].map((call) => call.caller));
     callers.delete(undefined);
-    const call = callers.size === 1 ? this.#likeliestOf([...callers][0]) : undefined;
-    return call && !this.#leftovers.castDoubtOn(kind, call.caller, call.user, performance.now()) ? call : undefined;
+    return callers.size === 1 ? this.#likeliestOf([...callers][0]) : undefined;
   }
 
   /** Calls tend to ask in the order that they were made, and one question at a time. */

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { cancelled, messageOf } from '../../core/errors.ts';
-import type { User } from './leftovers.ts';
 import type { CallContext, Notice, OtherRequest } from './tool-source.ts';
 import type { Message } from './wire.ts';
 
@@ -78,7 +77,6 @@ export class PendingCall {
   readonly method: string;
   /** Unset for a request of our own, and for one that runs nothing. */
   readonly caller: unknown;
-  readonly user: User;
   readonly #params: Result;
   readonly #limits: UpstreamLimits;
   readonly #line: Line;
@@ -92,8 +90,6 @@ export class PendingCall {
   constructor({ method, params }: OtherRequest, asker: Asker, limits: UpstreamLimits, line: Line) {
     this.method = method;
     this.caller = asker.principal && !method.endsWith('/list') ? (asker.back?.caller ?? this) : undefined;
-    // A call that another gateway relays has no caller that we can name.
-    this.user = typeof asker.back?.caller === 'object' ? null : (asker.principal?.name ?? null);
     this.#params = params;
     this.#asker = asker;
     this.#limits = limits;

@@ -2,6 +2,7 @@ import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
 import { drained } from '../../core/shutdown.ts';
 import type { Principal } from '../access/principal.ts';
+import { Audience } from './audience.ts';
 import { type Address, Connection } from './connection.ts';
 import { SessionExpired } from './http-wire.ts';
 import { type Asker, Silence, type UpstreamLimits } from './pending-call.ts';
@@ -33,6 +34,8 @@ export class Upstream implements ToolSource {
   readonly #limits: UpstreamLimits;
   readonly #listeners = new Set<(notice: Notice) => void>();
   readonly #subscriptions = new Subscriptions();
+  /** It outlasts a connection, as subscriptions do, and as the server's own memory may. */
+  readonly #audience = new Audience();
   /** Sessions that the server forgot, whose last calls are still under way. */
   readonly #expired = new Set<Connection>();
   /** By the tool's name, as last listed. */
@@ -55,6 +58,7 @@ export class Upstream implements ToolSource {
     const items = new Map<string, Result>();
     const cursors = new Set<unknown>();
     let cursor: unknown;
+    this.#audience.add(context);
     try {
       const { capabilities } = await this.#connect();
       if (!capabilities[method.split('/')[0] as string]) return [];
@@ -99,6 +103,7 @@ export class Upstream implements ToolSource {
   }
 
   async request({ method, params }: OtherRequest, context?: Asker): Promise<Answer<Result>> {
+    this.#audience.add(context);
     try {
       // Callers share a subscription, so it ends only when the last of them lets go of `held`.
       if (method === 'resources/unsubscribe') return { result: {}, outcome: 'ok' };
@@ -163,7 +168,11 @@ export class Upstream implements ToolSource {
       // A server that restarted may have other tools, and listing them connects again.
       noticed({ method: 'notifications/tools/list_changed' });
     };
-    const connection: Connection = new Connection(this.#address, this.#limits, { noticed, lost, expired });
+    const connection: Connection = new Connection(this.#address, this.#limits, this.#audience, {
+      noticed,
+      lost,
+      expired,
+    });
     const ready = connection.open().then(
       () => {
         this.#subscriptions.renew(connection.subscribe.bind(connection));
