@@ -21,6 +21,7 @@ import type { Provider } from './link.ts';
 import { Listeners } from './listeners.ts';
 import { loadMiddleware, type Middleware } from './middleware.ts';
 import { Server } from './server.ts';
+import { exclusionsOf, strayExcludes } from './stray-excludes.ts';
 import type { Switches } from './switches.ts';
 import type { Path } from './table.ts';
 import { View } from './view.ts';
@@ -45,6 +46,8 @@ export class Gateway {
   readonly #builtIn: ReadonlyMap<string, Provider>;
   readonly #listeners = new Listeners((endpoint, principal) => this.viewFor(endpoint, principal));
   readonly #retiring = new Set<Server>();
+  /** What has been logged about this configuration. */
+  readonly #warned = new Set<string>();
   #config: GatewayConfig = { servers: new Map(), namespaces: new Map(), endpoints: new Map(), profiles: new Map() };
   #name = hostname();
   #servers = new Map<string, Server>();
@@ -99,6 +102,7 @@ export class Gateway {
     this.#config = config;
     this.#name = config.name ?? hostname();
     this.#middleware = middleware;
+    this.#warned.clear();
     this.#views.clear();
     this.#listeners.announceChanges();
   }
@@ -140,10 +144,12 @@ export class Gateway {
     const closed = this.#pathsOf(endpoint, undefined, new Set()).filter(
       ({ namespace }) => !paths.some((path) => path.namespace === namespace),
     );
-    const view = new View(
-      { paths, closed, profile, off, hop: this.#hop(endpoint) },
-      new Map(paths.map(({ server }) => [server, this.providerOf(server, principal)])),
-    );
+    const providers = new Map(paths.map(({ server }) => [server, this.providerOf(server, principal)]));
+    const config = this.#config;
+    const exclusions = exclusionsOf(config, paths, principal.profile);
+    const view = new View({ paths, closed, profile, off, hop: this.#hop(endpoint) }, providers, () => {
+      for (const exclusion of exclusions) this.#warnOnce(strayExcludes(config, exclusion, providers));
+    });
     this.#views.set(key, view);
     return view;
   }
@@ -187,6 +193,13 @@ export class Gateway {
       `This token's profile, "${profile}", is not configured.`,
       'Add it under `profiles` again.',
     );
+  }
+
+  #warnOnce(messages: string[]): void {
+    for (const message of messages) {
+      if (!this.#warned.has(message)) this.#options.logger.warn({ hint: 'Correct or remove that name.' }, message);
+      this.#warned.add(message);
+    }
   }
 
   #hop(endpoint: string): string {

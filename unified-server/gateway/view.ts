@@ -13,12 +13,15 @@ export type Destination = Omit<Entry<unknown>, 'item' | 'prefixed'> & { provider
 export class View {
   readonly providers: ReadonlyMap<string, Provider>;
   readonly sight: Omit<Sight, 'offerOf'>;
+  readonly #woken: () => void;
   #offers: Offer[] = [];
   #table: Table | undefined;
 
-  constructor(sight: Omit<Sight, 'offerOf'>, providers: ReadonlyMap<string, Provider>) {
+  /** `woken` is called whenever servers have been given time to list. */
+  constructor(sight: Omit<Sight, 'offerOf'>, providers: ReadonlyMap<string, Provider>, woken: () => void) {
     this.sight = sight;
     this.providers = providers;
+    this.#woken = woken;
   }
 
   /** The same object for as long as no server's lists change. */
@@ -35,6 +38,7 @@ export class View {
   /** Waits only for servers that are starting for the first time, and for those only so long. */
   async awake(context: CallContext): Promise<Table> {
     await Promise.all([...this.providers.values()].map((provider) => provider.wake(context)));
+    this.#woken();
     return this.table;
   }
 
@@ -93,6 +97,7 @@ export class View {
     const found = await new Promise<Destination | undefined>((resolve, reject) => {
       const look = async (provider: Provider): Promise<void> => {
         await (provider.wake(context) ?? provider.recheck(context));
+        this.#woken();
         const destination = this.#lookUp(kind, name);
         if (destination) resolve(destination);
       };
