@@ -20,10 +20,11 @@ const createOptions = z.object({
   endpoint: z.array(z.string()).default(['/mcp']),
   profile: z.string().optional(),
   expires: duration.optional(),
+  replace: z.boolean().default(false),
 });
 
 export async function create(invocation: Invocation): Promise<Report> {
-  const { name, grant, scope, endpoint, profile, expires } = parseOptions(createOptions, invocation.options);
+  const { name, grant, scope, endpoint, profile, expires, replace } = parseOptions(createOptions, invocation.options);
   const { config, tokens } = await openRuntime(invocation);
   for (const written of grant) checkGrant(config, written);
   const endpoints = endpoint.map((written) => findEndpoint(config, written));
@@ -31,7 +32,8 @@ export async function create(invocation: Invocation): Promise<Report> {
     const hint = `Under \`profiles\`, the configuration has: ${[...config.profiles.keys()].join(', ') || 'nothing'}.`;
     throw new CutoverError('not_found', `--profile: no profile is named "${profile}".`, hint);
   }
-  const token = await tokens.create({ name, grants: grant, scopes: scope, endpoints, profile }, expires);
+  const principal = { name, grants: grant, scopes: scope, endpoints, profile };
+  const token = await (replace ? tokens.replace(principal, expires) : tokens.create(principal, expires));
   return { json: { name, token }, text: token };
 }
 

@@ -31,36 +31,34 @@ export class Tokens {
     this.#clock = clock;
   }
 
-  /** Returns the token, which cannot be shown again. */
+  /**
+   * Returns the token, which cannot be shown again. Files, saved queries, connections and approvals go by a token's
+   * name, so a name is given out once.
+   */
   async create(principal: Principal, lifetimeMs?: number): Promise<string> {
     const { name } = principal;
-    if (this.#active(name).length > 0) {
-      const hint = 'Choose another name, or revoke that token first.';
-      throw new CutoverError('conflict', `A token named "${name}" is already active.`, hint);
+    const earlier = this.#named(name).map(([, record]) => this.#statusOf(record));
+    if (earlier.length === 0) return this.#issue(principal, lifetimeMs);
+    if (earlier.every((status) => status === 'revoked')) {
+      const message = `The token named "${name}" was revoked, and a new one would get its files and saved queries.`;
+      throw new CutoverError('conflict', message, 'Choose another name.');
     }
-    const token = TOKEN_PREFIX + randomBytes(32).toString('base64url');
-    const createdAt = this.#clock();
-    const expiresAt = lifetimeMs === undefined ? undefined : createdAt + lifetimeMs;
-    await this.#log.append({ type: 'token', action: 'create', name });
-    // The harness makes tokens for every run, which should not pile up.
-    await this.#byHash.put(
-      hashToken(token),
-      { ...principal, createdAt, expiresAt },
-      principal.harness && { expiresAt },
-    );
+    const message = `A token named "${name}" ${earlier.includes('active') ? 'is already active' : 'has expired'}.`;
+    throw new CutoverError('conflict', message, 'Choose another name, or add --replace if it is for the same caller.');
+  }
+
+  /** Gives the same caller a new token, which keeps what the name owns, and revokes the old one. */
+  async replace(principal: Principal, lifetimeMs?: number): Promise<string> {
+    const old = this.#unrevoked(principal.name);
+    // In this order, a failure between the two does not end the name.
+    const token = await this.#issue(principal, lifetimeMs);
+    await this.#revoke(principal.name, old);
     return token;
   }
 
+  /** Ends the token, and its name, for good. */
   async revoke(name: string): Promise<void> {
-    const active = this.#active(name);
-    if (active.length === 0) {
-      throw new CutoverError('not_found', `No active token is named "${name}".`, '`cutover token list` shows them.');
-    }
-    for (const [key, record] of active) {
-      const keepUntil = record.harness && { expiresAt: record.expiresAt };
-      await this.#byHash.put(key, { ...record, revokedAt: this.#clock() }, keepUntil);
-    }
-    await this.#log.append({ type: 'token', action: 'revoke', name });
+    await this.#revoke(name, this.#unrevoked(name));
   }
 
   /** People's tokens, oldest first. */
@@ -77,8 +75,38 @@ export class Tokens {
     return record && this.#statusOf(record) === 'active' ? record : undefined;
   }
 
-  #active(name: string): [string, TokenRecord][] {
-    return this.#byHash.list().filter(([, record]) => record.name === name && this.#statusOf(record) === 'active');
+  async #issue(principal: Principal, lifetimeMs: number | undefined): Promise<string> {
+    const token = TOKEN_PREFIX + randomBytes(32).toString('base64url');
+    const createdAt = this.#clock();
+    const expiresAt = lifetimeMs === undefined ? undefined : createdAt + lifetimeMs;
+    await this.#log.append({ type: 'token', action: 'create', name: principal.name });
+    // The harness makes tokens for every run, which should not pile up.
+    await this.#byHash.put(
+      hashToken(token),
+      { ...principal, createdAt, expiresAt },
+      principal.harness && { expiresAt },
+    );
+    return token;
+  }
+
+  async #revoke(name: string, tokens: [string, TokenRecord][]): Promise<void> {
+    for (const [key, record] of tokens) {
+      const keepUntil = record.harness && { expiresAt: record.expiresAt };
+      await this.#byHash.put(key, { ...record, revokedAt: this.#clock() }, keepUntil);
+    }
+    await this.#log.append({ type: 'token', action: 'revoke', name });
+  }
+
+  #named(name: string): [string, TokenRecord][] {
+    return this.#byHash.list().filter(([, record]) => record.name === name);
+  }
+
+  /** Throws if there is none. */
+  #unrevoked(name: string): [string, TokenRecord][] {
+    const found = this.#named(name).filter(([, record]) => record.revokedAt === undefined);
+    if (found.length > 0) return found;
+    const message = `No active or expired token is named "${name}".`;
+    throw new CutoverError('not_found', message, '`cutover token list` shows them.');
   }
 
   #statusOf({ revokedAt, expiresAt }: TokenRecord): TokenStatus {
