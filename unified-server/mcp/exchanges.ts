@@ -45,6 +45,10 @@ export class Exchanges implements Transport {
   readonly #asked = new Map<unknown, string | undefined>();
   #lastId = 0;
 
+  get isIdle(): boolean {
+    return this.#open.size === 0;
+  }
+
   /** Hands a request to the server. `respond` is called once. The function returned cancels the request. */
   ask(request: JSONRPCRequest, caller: Visitor, respond: Exchange['respond'], push: Exchange['push']): () => void {
     const id = ++this.#lastId;

@@ -19,8 +19,8 @@ import { statuses } from '../rest/statuses.ts';
 import { sendJson } from './http-messages.ts';
 import { errorResponse } from './message.ts';
 import type { Recorder } from './recorded.ts';
-import { StreamableHttp } from './streamable-http.ts';
 import type { ToolSource } from './tool-source.ts';
+import { Transports } from './transports.ts';
 
 const DRAIN_MS = 10_000;
 const SERVER_ERROR = -32000;
@@ -126,7 +126,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   const hosts = [...localhostAllowedHostnames(), hostname, ...options.allowedHosts];
   if (publicUrl) hosts.push(new URL(publicUrl).hostname);
   const origins = [...localhostAllowedHostnames(), ...options.allowedOrigins];
-  const transports = new Map<ToolSource, StreamableHttp>();
+  const transports = new Transports(options.endpoints);
   const refusals = new Refusals(options.recorder);
   const seeThroughProxies =
     trustedProxies.length > 0 ? (await import('../access/forwarded.ts')).seeThrough(trustedProxies) : undefined;
@@ -202,9 +202,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
       return turnAway(request, response, route, endpoint, principal);
     if (serve)
       return serve(request, response, { endpoint, source, principal, address: request.socket.remoteAddress, rest });
-    const transport = transports.get(source) ?? new StreamableHttp(source);
-    transports.set(source, transport);
-    await transport.handle(request, response, principal, async () => {
+    await transports.of(source).handle(request, response, principal, async () => {
       if (options.endpoints.get(endpoint) !== source) return false;
       const now = own ? options.authenticate(token as string, endpoint) : await signedIn(request, endpoint, token);
       return !(now instanceof CutoverError) && now?.endpoints.includes(endpoint) === true;
@@ -233,9 +231,9 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     url,
     async close() {
       server.close();
-      for (const transport of transports.values()) transport.hangUp();
+      transports.hangUp();
       await drained(() => unanswered === 0, DRAIN_MS);
-      await Promise.all([...transports.values()].map((transport) => transport.close()));
+      await transports.close();
       server.closeAllConnections();
     },
   };

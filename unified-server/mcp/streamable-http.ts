@@ -60,6 +60,7 @@ export class StreamableHttp {
   readonly #sdk;
   readonly #source: ToolSource;
   readonly #streams: StandingStreams;
+  #posting = 0;
 
   constructor(source: ToolSource) {
     this.#source = source;
@@ -67,6 +68,11 @@ export class StreamableHttp {
     const open = (): ProtocolServer => new ProtocolServer(source, carriedCaller, this.#streams.sessions);
     this.#connected = Promise.all([open().connect(this.#legacy), open().modern().connect(this.#modern)]);
     this.#sdk = createMcpHandler(open, { legacy: 'reject' });
+  }
+
+  /** No request is being read or answered. A call of legacy SSE outlasts its POST. */
+  get isIdle(): boolean {
+    return this.#posting === 0 && this.#legacy.isIdle;
   }
 
   async handle(
@@ -99,11 +105,8 @@ export class StreamableHttp {
     } else if (!isJsonContentType(request.headers['content-type'])) {
       sendJson(response, 415, errorResponse(InvalidRequest, 'Content-Type must be application/json.'));
     } else {
-      const [text] = await Promise.all([readBody(request, MAX_REQUEST_BYTES), this.#connected]);
-      if (text === undefined) return sendJson(response, 413, tooLarge(MAX_REQUEST_BYTES));
-      const decoded = decodeMessage(text, MAX_REQUEST_DEPTH);
-      if ('refusal' in decoded) return sendJson(response, 400, decoded.refusal);
-      if (!this.#streams.postLegacy(visit, decoded.message)) await this.#post(visit, decoded.message);
+      this.#posting++;
+      await this.#read(visit).finally(() => this.#posting--);
     }
   }
 
@@ -116,6 +119,15 @@ export class StreamableHttp {
   async close(): Promise<void> {
     this.#streams.sessions.close();
     await Promise.all([this.#legacy.close(), this.#modern.close(), this.#sdk.close()]);
+  }
+
+  async #read(visit: Visit): Promise<void> {
+    const { request, response } = visit;
+    const [text] = await Promise.all([readBody(request, MAX_REQUEST_BYTES), this.#connected]);
+    if (text === undefined) return sendJson(response, 413, tooLarge(MAX_REQUEST_BYTES));
+    const decoded = decodeMessage(text, MAX_REQUEST_DEPTH);
+    if ('refusal' in decoded) return sendJson(response, 400, decoded.refusal);
+    if (!this.#streams.postLegacy(visit, decoded.message)) await this.#post(visit, decoded.message);
   }
 
   async #post(visit: Visit, body: unknown): Promise<void> {
