@@ -33,7 +33,8 @@ export function addServerCommands(program: Command, finish: Finish): void {
       .option('--scope <scope>', 'admin or operator (repeatable)', repeated)
       .option('--endpoint <name>', 'what it opens instead of /mcp; /mcp names that too (repeatable)', repeated)
       .option('--profile <name>', 'narrows what it sees on those endpoints')
-      .option('--expires <time>', 'how long it lasts, such as 90d'),
+      .option('--expires <time>', 'how long it lasts, such as 90d')
+      .option('--replace', 'a new token for the same caller: it keeps what the name owns, and the old one stops'),
     'token create --name nightly-report --grant shop/prod --expires 90d',
     async () => (await tokens()).create,
   );

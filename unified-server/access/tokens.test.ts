@@ -1,7 +1,4 @@
-import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { create } from '../../cli/commands/token.ts';
-import { Shutdown } from '../../core/shutdown.ts';
 import { connectClient } from '../../testing/cutover.ts';
 import { gateway, scripted, toolNames } from '../../testing/gateway.ts';
 
@@ -22,19 +19,15 @@ test("an expired token's name is not given out by accident", async () => {
   await expect(token('--name', 'ann')).rejects.toThrow('has expired');
 });
 
-test('a replacement keeps the name and what it owns, ends the old token, and cannot undo a revocation', async () => {
-  const { token, succeed, url, dir } = await gateway({ servers: { s: scripted({}, { perCaller: true }) } });
-  const replace = async () => {
-    const shutdown = new Shutdown();
-    const options = { name: 'ann', endpoint: ['work'], replace: true };
-    const invocation: any = { options, cwd: dir, environment: {}, stderr: new PassThrough(), shutdown };
-    return (await create(invocation).finally(() => shutdown.close())).text;
-  };
+test('a replacement keeps the name and what it owns, and ends the old token, revoked or not', async () => {
+  const { token, succeed, url } = await gateway({ servers: { s: scripted({}, { perCaller: true }) } });
+  const replace = () => token('--name', 'ann', '--replace');
   const old = await connectClient(url, await token('--name', 'ann'));
   const { pid } = (await old.call('s__echo')).json;
   const renewed = await connectClient(url, await replace());
   expect((await renewed.call('s__echo')).json.pid).toBe(pid);
   await expect(toolNames(old)).rejects.toThrow();
   await succeed('token', 'revoke', 'ann');
-  await expect(replace()).rejects.toThrow('No active or expired token');
+  expect(await toolNames(await connectClient(url, await replace()))).toContain('s__echo');
+  await expect(toolNames(renewed)).rejects.toThrow();
 });

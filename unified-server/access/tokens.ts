@@ -33,32 +33,35 @@ export class Tokens {
 
   /**
    * Returns the token, which cannot be shown again. Files, saved queries, connections and approvals go by a token's
-   * name, so a name is given out once.
+   * name, so only `replace` gives a name out again.
    */
   async create(principal: Principal, lifetimeMs?: number): Promise<string> {
     const { name } = principal;
     const earlier = this.#named(name).map(([, record]) => this.#statusOf(record));
     if (earlier.length === 0) return this.#issue(principal, lifetimeMs);
-    if (earlier.every((status) => status === 'revoked')) {
-      const message = `The token named "${name}" was revoked, and a new one would get its files and saved queries.`;
-      throw new CutoverError('conflict', message, 'Choose another name.');
-    }
-    const message = `A token named "${name}" ${earlier.includes('active') ? 'is already active' : 'has expired'}.`;
-    throw new CutoverError('conflict', message, 'Choose another name, or add --replace if it is for the same caller.');
+    const state = earlier.includes('active')
+      ? 'is already active'
+      : earlier.includes('expired')
+        ? 'has expired'
+        : 'was revoked';
+    const hint = 'Choose another name. For the same caller, add --replace, which hands on its files and saved queries.';
+    throw new CutoverError('conflict', `A token named "${name}" ${state}.`, hint);
   }
 
   /** Gives the same caller a new token, which keeps what the name owns, and revokes the old one. */
   async replace(principal: Principal, lifetimeMs?: number): Promise<string> {
     const old = this.#unrevoked(principal.name);
-    // In this order, a failure between the two does not end the name.
+    // In this order, a failure between the two does not lock the caller out.
     const token = await this.#issue(principal, lifetimeMs);
-    await this.#revoke(principal.name, old);
+    if (old.length > 0) await this.#revoke(principal.name, old);
     return token;
   }
 
-  /** Ends the token, and its name, for good. */
   async revoke(name: string): Promise<void> {
-    await this.#revoke(name, this.#unrevoked(name));
+    const found = this.#unrevoked(name);
+    if (found.length > 0) return this.#revoke(name, found);
+    const message = `No active or expired token is named "${name}".`;
+    throw new CutoverError('not_found', message, '`cutover token list` shows them.');
   }
 
   /** People's tokens, oldest first. */
@@ -101,12 +104,8 @@ export class Tokens {
     return this.#byHash.list().filter(([, record]) => record.name === name);
   }
 
-  /** Throws if there is none. */
   #unrevoked(name: string): [string, TokenRecord][] {
-    const found = this.#named(name).filter(([, record]) => record.revokedAt === undefined);
-    if (found.length > 0) return found;
-    const message = `No active or expired token is named "${name}".`;
-    throw new CutoverError('not_found', message, '`cutover token list` shows them.');
+    return this.#named(name).filter(([, record]) => record.revokedAt === undefined);
   }
 
   #statusOf({ revokedAt, expiresAt }: TokenRecord): TokenStatus {
