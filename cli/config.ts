@@ -6,7 +6,8 @@ import { byName } from '../core/names.ts';
 import { Secrets } from '../core/secrets.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
-import { natsSchema } from '../streams/nats-config.ts';
+import { locateNats, natsSchema } from '../streams/nats-config.ts';
+import { retentionSchema } from '../streams/retention.ts';
 import { checkRules } from '../unified-server/access/rules.ts';
 import { proxyFields } from '../unified-server/access/sign-in-config.ts';
 import { filesSchema } from '../unified-server/files/config.ts';
@@ -37,7 +38,8 @@ export const configSchema = z
     allowedOrigins: z.array(z.string()).default([]).describe('Host names, beyond loopback, of pages that may call us.'),
     ...proxyFields,
     dataDir: z.string().default('.cutover').describe('Holds the log and the state. Relative to this file.'),
-    nats: natsSchema.optional().describe('Without it, the embedded store is the log.'),
+    nats: natsSchema.optional().describe('Without it, the embedded store is the log and the state.'),
+    retention: retentionSchema.prefault({}).describe('How much of the log is kept.'),
     redact: z.array(z.string()).default([]).describe('Arguments whose values never reach the log.'),
     argumentNames: argumentNamesSchema.describe('What the tools call their `product` and `instance` arguments.'),
     limits: limitsSchema.default({}).describe('For every product that does not set its own.'),
@@ -73,7 +75,12 @@ export function loadConfig(path: string, environment: Environment): Config {
 }
 
 export function locate(config: z.infer<typeof configSchema>, baseDir: string): Config {
-  return { ...config, baseDir, dataDir: resolve(baseDir, config.dataDir) };
+  return {
+    ...config,
+    baseDir,
+    dataDir: resolve(baseDir, config.dataDir),
+    nats: config.nats && locateNats(config.nats, baseDir),
+  };
 }
 
 export function legacyEntry(config: Config, name: string): LegacyEntry {

@@ -2,7 +2,6 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CutoverError } from '../core/errors.ts';
 import { stringifyJson } from '../core/json.ts';
-import { Bookkeeper } from '../decommission/bookkeeper.ts';
 import type { Dossier } from '../decommission/dossier.ts';
 import { Gate } from '../decommission/gate.ts';
 import { Routes } from '../legacy-shims/routes.ts';
@@ -12,6 +11,7 @@ import type { Principal } from '../unified-server/access/principal.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { harnessContext } from '../unified-server/mcp/tool-source.ts';
 import { targetDigests } from '../unified-server/postgres/config.ts';
+import { bookkeeperOf } from './bookkeepers.ts';
 import { dossierMarkdown } from './checklist-report.ts';
 import { legacyEntry } from './config.ts';
 import type { Terminal } from './invocation.ts';
@@ -41,7 +41,7 @@ export function openGate(runtime: Runtime, name: string, builtIn: ToolSource = o
       return { ...fixed, stamp: stampOf(config, name, waivers), waivers: expiries };
     },
     settings: criteria,
-    bookkeeper: new Bookkeeper(log, config.dataDir, name),
+    bookkeeper: bookkeeperOf(runtime, name),
     log,
     routes: new Routes(state, log),
     file: (dossier) => fileDossier(dossier, join(config.dataDir, 'dossiers')),

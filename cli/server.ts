@@ -73,8 +73,10 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
 
 async function deploymentId(state: State): Promise<string> {
   const identity = state.collection<string>('identity');
-  if (identity.get('deployment') === undefined) await identity.create('deployment', randomBytes(6).toString('hex'));
-  return identity.get('deployment') as string;
+  const fresh = randomBytes(6).toString('hex');
+  // A new replica that cannot reach NATS goes by an id of its own until it restarts.
+  if (identity.get('deployment') === undefined) await identity.create('deployment', fresh).catch(() => {});
+  return identity.get('deployment') ?? fresh;
 }
 
 export async function serveHttp(

@@ -5,6 +5,7 @@ import { deserialize, serialize } from 'node:v8';
 import { digestOf } from '../core/digest.ts';
 import type { EventLog } from '../streams/event-log.ts';
 import type { LogEvent } from '../streams/events.ts';
+import { lostEvents } from './ledger/continuity.ts';
 import { type Ledger, observe } from './ledger/ledger.ts';
 import { LEDGER_FORMAT, ledgerOf } from './ledger/summary.ts';
 
@@ -67,12 +68,20 @@ export class Bookkeeper {
     return { ledger, last };
   }
 
-  /** False if the log no longer has the checkpoint's last event where it was. */
+  /** False if the log no longer has the checkpoint's last event where it was, or must be read again. */
   async #readOn(checkpoint: Checkpoint, signal?: AbortSignal): Promise<boolean> {
     let expected = checkpoint.last;
     for await (const { position, event } of this.#log.read({ after: (expected?.position ?? 1) - 1, repeats: true })) {
       if (expected && (expected.position !== position || expected.id !== event.id)) return false;
       signal?.throwIfAborted();
+      // It fills the gap that is left by events which expired while they were being read.
+      if (
+        !expected &&
+        event.type === 'summary' &&
+        event.of === this.#shim &&
+        lostEvents(checkpoint.ledger.continuity) > 0
+      )
+        return false;
       if (!expected) this.#unsaved++;
       expected = undefined;
       observe(checkpoint.ledger, event);

@@ -135,15 +135,18 @@ export function excerptOf(
   };
 }
 
-/** One shim's excerpts, under `SHIM/CAUSE/CALL`. Each cause has its own share, so a common one crowds out no other. */
+/**
+ * One shim's excerpts, under `SHIM/CAUSE/CALL`. Each cause has its own share, so a common one crowds out no other.
+ * They hold rows, which any subscriber to NATS would see, so they stay on the machine that compared.
+ */
 export class Excerpts {
   readonly #entries: Collection<StoredExcerpt>;
   readonly #causes: Collection<number>;
   readonly #shim: string;
 
   constructor(state: State, shim: string) {
-    this.#entries = state.collection('excerpts');
-    this.#causes = state.collection('excerpt-counts');
+    this.#entries = state.collection('excerpts', { local: true });
+    this.#causes = state.collection('excerpt-counts', { local: true });
     this.#shim = shim;
   }
 

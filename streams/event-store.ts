@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Extent, Trimmable } from './retention.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 
 const MIGRATIONS = [
@@ -11,6 +13,8 @@ const MIGRATIONS = [
 
 /** A page ends with the event that passes this size, so that a run of large ones takes little memory. */
 const PAGE_BYTES = 1024 * 1024;
+/** Few enough that no commit waits long behind their removal. */
+const TRIM_BATCH = 1000;
 
 export interface StoredEvent {
   position: number;
@@ -54,6 +58,25 @@ export class EventStore {
   /** The position of the last event. */
   end(): number {
     return (this.#end.get() as { position: number }).position;
+  }
+
+  /** The events up to `limit()`, as retention sees them. The last always stays, since it marks the end. */
+  trimmable(limit: () => number = () => this.end()): Trimmable {
+    const extent = this.sqlite.prepare(
+      `select coalesce((select min(position) from events), 0) as first, (page_count - freelist_count) * page_size as bytes
+       from pragma_page_count, pragma_freelist_count, pragma_page_size`,
+    );
+    const time = this.sqlite.prepare(`select json ->> 'at' as at from events where position = ?`);
+    const remove = this.sqlite.prepare(
+      `delete from events where position in (select position from events where position < ? order by 1 limit ${TRIM_BATCH})`,
+    );
+    return {
+      extent: async () => ({ ...(extent.get() as Omit<Extent, 'last'>), last: this.end() }),
+      timeAt: async (position) => Date.parse((time.get(position) as { at: string } | undefined)?.at ?? '') || undefined,
+      async trim(before) {
+        while (remove.run(Math.min(before, limit())).changes > 0) await sleep(1);
+      },
+    };
   }
 
   close(): void {

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { z } from 'zod';
 
 export interface NatsServer {
@@ -50,6 +51,28 @@ export const natsSchema = z.strictObject({
     .transform((prefix) => prefix.replace(/\.?$/, '.'))
     .default('cutover.')
     .describe('What the subject of every event starts with.'),
+  replicas: z.int().min(1).max(5).default(1).describe('Copies of each stream and bucket in a NATS cluster.'),
+  credentials: z.string().optional().describe("A `.creds` file, with a user's JWT and seed."),
+  tls: z
+    .strictObject({
+      ca: z.string().optional().describe("A PEM file with the authority to trust, in place of the system's."),
+      cert: z.string().optional().describe('A PEM file with our own certificate.'),
+      key: z.string().optional().describe('A PEM file with its key.'),
+    })
+    .refine(({ cert, key }) => !cert === !key, 'needs both `cert` and `key`, or neither')
+    .optional()
+    .describe('Requires TLS, as a `tls://` URL does.'),
 });
 
 export type NatsConfig = z.infer<typeof natsSchema>;
+
+/** The same, with each file's path counted from `baseDir`. */
+export function locateNats(config: NatsConfig, baseDir: string): NatsConfig {
+  const located = (path: string | undefined): string | undefined => path && resolve(baseDir, path);
+  const { credentials, tls } = config;
+  return {
+    ...config,
+    credentials: located(credentials),
+    tls: tls && { ca: located(tls.ca), cert: located(tls.cert), key: located(tls.key) },
+  };
+}

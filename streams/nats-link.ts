@@ -7,8 +7,9 @@ import {
   jetstreamManager,
   type StreamInfo,
 } from '@nats-io/jetstream';
-import { connect, type NatsConnection } from '@nats-io/transport-node';
+import { connect, credsAuthenticator, type NatsConnection } from '@nats-io/transport-node';
 import { CutoverError, messageOf } from '../core/errors.ts';
+import { readTextFile } from '../core/text-file.ts';
 import { type NatsConfig, type NatsServer, natsServers } from './nats-config.ts';
 
 const CONNECT_MS = 2000;
@@ -39,7 +40,10 @@ export class NatsLink {
     const connection = await connect({
       servers: `${host}:${port}`,
       ...credentials,
-      ...(tls && { tls: {} }),
+      ...(config.credentials && { authenticator: credsAuthenticator(Buffer.from(readTextFile(config.credentials))) }),
+      ...((tls || config.tls) && {
+        tls: { caFile: config.tls?.ca, certFile: config.tls?.cert, keyFile: config.tls?.key },
+      }),
       name: 'cutover',
       reconnect: false,
       timeout: CONNECT_MS,
@@ -52,12 +56,17 @@ export class NatsLink {
 
   /** Creates the stream if it is missing. One that exists is left as its operator set it. */
   async stream(): Promise<StreamInfo> {
-    const { stream: name, subjectPrefix } = this.config;
+    const { stream: name, subjectPrefix, replicas } = this.config;
+    const found = await this.find(name);
+    return found ?? this.manager.streams.add({ name, subjects: [`${subjectPrefix}>`], num_replicas: replicas });
+  }
+
+  async find(stream: string): Promise<StreamInfo | undefined> {
     try {
-      return await this.manager.streams.info(name);
+      return await this.manager.streams.info(stream);
     } catch (error) {
-      if (!(error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound)) throw error;
-      return this.manager.streams.add({ name, subjects: [`${subjectPrefix}>`] });
+      if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return undefined;
+      throw error;
     }
   }
 

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../core/logger.ts';
 import { type Entry, type EventLog, type ReadOptions, startOf, type Watch } from './event-log.ts';
-import type { EventStore } from './event-store.ts';
 import type { EventBody } from './events.ts';
 import type { NatsConfig } from './nats-config.ts';
 import { NatsLink, unreachable } from './nats-link.ts';
 import { addSequence, type Ranges } from './sequence-set.ts';
-import { Shipper } from './shipper.ts';
+import type { Shipper } from './shipper.ts';
 import { eventIn, pageAfter } from './stream-pages.ts';
 
 const POLL_MS = 200;
@@ -30,11 +29,11 @@ export class NatsLog implements EventLog {
   readonly #logger: Logger;
   readonly #shipper: Shipper;
 
-  constructor(local: EventLog, store: EventStore, config: NatsConfig, logger: Logger) {
+  constructor(local: EventLog, shipper: Shipper, config: NatsConfig, logger: Logger) {
     this.#local = local;
     this.#config = config;
     this.#logger = logger;
-    this.#shipper = new Shipper(store, config, logger);
+    this.#shipper = shipper;
   }
 
   append(body: EventBody): Promise<void> {

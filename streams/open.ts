@@ -1,17 +1,27 @@
 import type { Logger } from '../core/logger.ts';
 import type { Shutdown } from '../core/shutdown.ts';
 import { EmbeddedLog, type WriterOptions } from './embedded-log.ts';
-import { openEmbeddedState } from './embedded-state.ts';
 import type { EventLog } from './event-log.ts';
 import { EventStore } from './event-store.ts';
 import type { NatsConfig } from './nats-config.ts';
-import type { State } from './state.ts';
+import type { Trimmable } from './retention.ts';
+import { type State, stateOn } from './state.ts';
+import { StateFile } from './state-file.ts';
 
 export interface Streams {
   log: EventLog;
   /** This machine's events alone. No decision may rest on them where `log` has other machines' too. */
   localLog: Pick<EventLog, 'read'>;
   state: State;
+  /** With NATS, `shipped` is this machine's copy of what the stream has. */
+  trimmable: { log: Trimmable; shipped?: Trimmable };
+  /** Set with NATS. */
+  replica?: {
+    /** How many of this machine's events the stream lacks. */
+    backlog(): number;
+    /** When this machine's copy of the state was last known to be current. */
+    syncedAt(): number | undefined;
+  };
 }
 
 export interface StreamsOptions extends WriterOptions {
@@ -21,10 +31,10 @@ export interface StreamsOptions extends WriterOptions {
 }
 
 export async function openStreams(options: StreamsOptions, shutdown: Shutdown): Promise<Streams> {
-  const state = shutdown.own(openEmbeddedState(options.dataDir, options.clock));
+  const stateFile = shutdown.own(new StateFile(options.dataDir, options.clock));
   const store = shutdown.own(new EventStore(options.dataDir));
   const localLog = new EmbeddedLog(store, options);
-  if (!options.nats) return { state, localLog, log: shutdown.own(localLog) };
-  const { NatsLog } = await import('./nats-log.ts');
-  return { state, localLog, log: shutdown.own(new NatsLog(localLog, store, options.nats, options.logger)) };
+  const { nats, logger } = options;
+  if (nats) return (await import('./open-nats.ts')).openOnNats({ stateFile, store, localLog }, nats, logger, shutdown);
+  return { state: stateOn(stateFile), localLog, log: shutdown.own(localLog), trimmable: { log: store.trimmable() } };
 }

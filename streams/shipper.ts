@@ -3,8 +3,9 @@ import type { StreamInfo } from '@nats-io/jetstream';
 import type { Logger } from '../core/logger.ts';
 import { sendBurst } from './burst.ts';
 import type { EventStore } from './event-store.ts';
+import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
-import { ID_HEADER, NatsLink, unreachable } from './nats-link.ts';
+import { ID_HEADER, type NatsLink, unreachable } from './nats-link.ts';
 import { type Cursor, ShippingCursor, START } from './shipping-cursor.ts';
 
 /** Small enough that building one burst keeps no call waiting for long. */
@@ -25,7 +26,7 @@ export class Shipper {
   readonly #logger: Logger;
   readonly #cursor: ShippingCursor;
   readonly #stopping = new AbortController();
-  #link: NatsLink | undefined;
+  readonly #link: KeptLink;
   #running: Promise<void> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #burst = MAX_BURST;
@@ -36,7 +37,13 @@ export class Shipper {
     this.#store = store;
     this.#config = config;
     this.#logger = logger;
+    this.#link = new KeptLink(config);
     this.#cursor = new ShippingCursor(store.sqlite, config.stream);
+  }
+
+  /** The position in the store up to which the stream has every event. */
+  get shipped(): number {
+    return this.#cursor.get().position;
   }
 
   /** Ships in the background from now on, through any outage. */
@@ -64,7 +71,7 @@ export class Shipper {
       const { position } = this.#cursor.get();
       if (position === last || performance.now() > deadline) {
         this.#stopping.abort();
-        this.#link?.close();
+        this.#link.close();
       }
       last = position;
     }, STALL_MS);
@@ -79,19 +86,17 @@ export class Shipper {
       try {
         const behind = !this.#failing && this.#cursor.get().position < this.#store.end();
         if (!behind && !isLast && performance.now() < due) continue;
-        if (!this.#link || this.#link.connection.isClosed()) this.#link = await NatsLink.open(this.#config, signal);
-        await this.catchUp(this.#link);
+        await this.#link.use((link) => this.catchUp(link));
         if (this.#failing) this.#logger.info({}, 'NATS has caught up with the events that waited.');
         this.#failing = false;
       } catch (cause) {
         const { message, hint } = unreachable(this.#config, cause);
         if (!this.#failing) this.#logger.warn({ hint }, message);
         this.#failing = true;
-        await this.#link?.close();
       }
       due = performance.now() + (this.#failing ? RETRY_MS : IDLE_CHECK_MS);
     }
-    await this.#link?.close();
+    await this.#link.close();
   }
 
   /** Sends at most one burst, and says whether the stream is proved to hold all up to `end`. */

@@ -14,8 +14,8 @@ const FETCH_MESSAGES = 100;
  * The next messages after a position, none missing between them. Each page has a consumer of its own,
  * so a reader may pause for as long as it likes and nothing piles up for it.
  */
-export async function pageAfter(link: NatsLink, position: number): Promise<JsMsg[]> {
-  const info = await link.manager.consumers.add(link.config.stream, {
+export async function pageAfter(link: NatsLink, position: number, stream = link.config.stream): Promise<JsMsg[]> {
+  const info = await link.manager.consumers.add(stream, {
     deliver_policy: DeliverPolicy.StartSequence,
     opt_start_seq: position + 1,
     ack_policy: AckPolicy.None,
@@ -57,7 +57,7 @@ export async function eventIn(link: NatsLink, message: JsMsg): Promise<LogEvent 
   return readable(value as LogEvent);
 }
 
-function parseObject(json: string): Record<string, unknown> | undefined {
+export function parseObject(json: string): Record<string, unknown> | undefined {
   try {
     const value = parseJson(json);
     return isObject(value) ? value : undefined;

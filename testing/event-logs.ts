@@ -14,8 +14,8 @@ export async function openLog({ dataDir = tempDir(), nats = undefined as object 
   const notes: string[] = [];
   const note = (fields: object, message: string) => void notes.push(message + JSON.stringify(fields));
   const logger = { info: note, warn: note, error: note };
-  const { log } = await openStreams({ dataDir, nats: natsSchema.optional().parse(nats), logger, ...writer }, shutdown);
-  return { log, dataDir, notes, close: () => shutdown.close() };
+  const streams = await openStreams({ dataDir, nats: natsSchema.optional().parse(nats), logger, ...writer }, shutdown);
+  return { ...streams, dataDir, notes, close: () => shutdown.close() };
 }
 
 let streams = 0;

@@ -9,13 +9,14 @@ import { serveOverStreams } from '../../unified-server/mcp/stdio.ts';
 import type { ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import { databaseUrl } from '../../unified-server/postgres/url.ts';
 import { type Config, configSchema, locate } from '../config.ts';
-import { consoleMounts, keepLedgersFresh } from '../console.ts';
+import { consoleMounts } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
 import { configVersion, followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
 import { announceShims } from '../shims.ts';
+import { startUpkeep } from '../upkeep.ts';
 
 interface ServeOptions {
   stdio?: boolean;
@@ -35,6 +36,7 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const [onlyProduct] = url === undefined ? [] : config.products.keys();
   const service = await openService(runtime, openCatalogue(runtime, onlyProduct));
   if (url === undefined) followConfig(invocation, version, runtime, service);
+  startUpkeep(runtime, stdio ? watching : [...config.legacy.keys()]);
   if (stdio) await overStdio(invocation, runtime, service, served[0] as string, watching);
   else await overHttp(invocation, runtime, service, served, watching);
 }
@@ -73,7 +75,6 @@ async function overStdio(
     throw new CutoverError('unauthenticated', 'CUTOVER_TOKEN is not a valid token for this endpoint.', hint);
   }
   await announceShims(runtime, watching, 'stdio');
-  keepLedgersFresh(runtime, watching, invocation.signal);
   const session = serveOverStreams(service.endpoints.get(endpoint) as ToolSource, {
     input: invocation.stdin,
     output: invocation.stdout,

@@ -10,6 +10,7 @@ import type { Invocation, Report } from '../invocation.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 import { openService, serveHttp } from '../server.ts';
 import { announceShims } from '../shims.ts';
+import { startUpkeep } from '../upkeep.ts';
 import { type DemoProduct, startDemoDatabases } from './databases.ts';
 import { startLegacyServer } from './legacy-server.ts';
 import { chooseLog } from './nats.ts';
@@ -75,6 +76,7 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   const mounts = consoleMounts(runtime, service.endpoints, service.gateway, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, mounts });
   await announceShims(runtime, [...runtime.config.legacy.keys()], 'http');
+  startUpkeep(runtime, [...runtime.config.legacy.keys()]);
 
   const command: Stage['command'] = async (handler, args = [], options, token) => {
     const own = new Shutdown();

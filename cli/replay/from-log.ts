@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { CutoverError, cancelled } from '../../core/errors.ts';
 import { canonicalJson } from '../../core/json.ts';
+import { expiredCalls } from '../../decommission/expired-calls.ts';
 import { Excerpts } from '../../parity/excerpts.ts';
 import { EarlierVerdicts } from '../../parity/replay/earlier-verdicts.ts';
 import { loggedCalls, type Selection } from '../../parity/replay/logged-calls.ts';
@@ -10,8 +11,9 @@ import { callDigest } from '../../parity/shape.ts';
 import { type EventLog, eventsOf } from '../../streams/event-log.ts';
 import type { BodyOf, Stamp } from '../../streams/events.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
+import { bookkeeperOf } from '../bookkeepers.ts';
 import type { Invocation, Report } from '../invocation.ts';
-import { openRuntime } from '../runtime.ts';
+import { openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue } from '../server.ts';
 import { openBench, openPairing, stampOf } from '../shims.ts';
 import type { LogOptions } from './options.ts';
@@ -41,8 +43,11 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const translation = new Translation(legacyTools, sides, pairing.entry.mapping?.tools);
     const shim = { name, target: pairing.entry, pins: Object.values(config.argumentNames), translation };
 
+    const expired = await callsBeforeLog(runtime, name, run.since);
+    const calls = (): AsyncIterable<Item> => loggedCalls(eventsOf(log), shim, run, expired);
+
     let total = 0;
-    for await (const _ of loggedCalls(eventsOf(log), shim, run)) {
+    for await (const _ of calls()) {
       if (signal.aborted) throw cancelled();
       total++;
     }
@@ -53,7 +58,7 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const recalled = (event: BodyOf<'verdict'>): Finding =>
       findingOf(event, event.cause ? excerpts.get(event.cause, event.call) : undefined);
     async function* items(): AsyncIterable<Item> {
-      for await (const item of loggedCalls(eventsOf(log), shim, run)) {
+      for await (const item of calls()) {
         const event = item.settled ? undefined : await earlier?.take(callDigest(secrets.hideIn(item.call)));
         yield event ? { ...item, settled: recalled(event) } : item;
       }
@@ -81,6 +86,15 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const reproduce = (call: string): string => `cutover parity replay ${name} --call ${call}`;
     return reportOn(results(), invocation, { title: name, total, secrets, notes, reproduce });
   });
+}
+
+/** The checklist still asks for the shapes of calls that retention has removed, and holds their mismatches open. */
+async function callsBeforeLog(runtime: Runtime, name: string, since = 0): Promise<Item[]> {
+  for await (const { position, event } of runtime.log.read()) {
+    if (position === 1) break;
+    return bookkeeperOf(runtime, name).withLedger((ledger) => expiredCalls(ledger, since, Date.parse(event.at)));
+  }
+  return [];
 }
 
 function runOf({ resume, since, call, generate }: LogOptions, stamp: Stamp, interrupted: Run | undefined): Run {

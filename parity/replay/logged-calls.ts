@@ -24,13 +24,17 @@ export async function* loggedCalls(
   events: AsyncIterable<LogEvent>,
   shim: LoggedShim,
   { since = 0, call }: Selection,
+  expired: readonly Item[] = [],
 ): AsyncIterable<Item> {
-  for await (const event of events) {
-    if (event.type !== 'call' || Date.parse(event.at) < since) continue;
-    const item = itemOf(event, shim);
-    if (item && call === undefined) yield item;
-    else if (item && callDigest(item.call).startsWith(call as string)) return yield item;
+  async function* all(): AsyncIterable<Item> {
+    yield* expired;
+    for await (const event of events) {
+      const item = event.type === 'call' && Date.parse(event.at) >= since && itemOf(event, shim);
+      if (item) yield item;
+    }
   }
+  if (call === undefined) return yield* all();
+  for await (const item of all()) if (callDigest(item.call).startsWith(call)) return yield item;
 }
 
 function itemOf(event: EventOf<'call'>, { name, target, pins, translation }: LoggedShim): Item | undefined {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { configSchema } from '../../cli/config.ts';
 import { errorCodes } from '../../core/errors.ts';
+import { EVENT_VERSION, eventSchema } from '../../streams/events.ts';
 import { DEFAULT_LIMITS, limitsSchema } from '../../unified-server/postgres/config.ts';
 import { groups } from '../../unified-server/tools/groups.ts';
 import { publish } from '../../unified-server/tools/published.ts';
@@ -86,9 +87,16 @@ function configuration(): string {
   );
 }
 
+function eventJsonSchema(): string {
+  // As input, so that it allows the fields which later releases add.
+  const schema = z.toJSONSchema(eventSchema, { io: 'input' });
+  return `${JSON.stringify({ title: `A Cutover event, version ${EVENT_VERSION}`, ...schema }, null, 2)}\n`;
+}
+
 /** Each generated page, by its path in the repository. */
 export const pages: Record<string, () => string> = {
   'docs/tools.md': tools,
   'docs/errors.md': errors,
   'docs/configuration.md': configuration,
+  [`docs/event.v${EVENT_VERSION}.schema.json`]: eventJsonSchema,
 };

@@ -1,10 +1,6 @@
-import bytes from 'bytes';
 import { z } from 'zod';
 import { duration } from '../../core/clock.ts';
-
-const size = z
-  .union([z.int().min(1), z.string().regex(/^\d+(\.\d+)? *[kmgt]?b$/i)], { error: 'must be a size such as 500MB' })
-  .transform((written) => bytes.parse(written) as number);
+import { size } from '../../core/size.ts';
 
 export const filesSchema = z.strictObject({
   maxFileSize: size.prefault('4GB').describe('Of one file.'),

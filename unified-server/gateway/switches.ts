@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CutoverError } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import type { EventLog } from '../../streams/event-log.ts';
@@ -12,28 +13,27 @@ export type Switchable = BodyOf<'switch'>['kind'];
 /** What operators have switched off, as `kind/name`. A tool goes by its prefixed name, or by the one that callers see. */
 export class Switches {
   readonly #off: Collection<true>;
-  readonly #changes: Collection<string>;
   readonly #log: EventLog;
-  #known: { change: string | undefined; off: ReadonlySet<string> } | undefined;
+  #known: { entries: unknown; off: ReadonlySet<string> } = { entries: [], off: new Set() };
 
   constructor(state: State, log: EventLog) {
     this.#off = state.collection('switched-off');
-    this.#changes = state.collection('switch-changes');
     this.#log = log;
   }
 
   /** The same set until something is switched, by whichever process. */
   off(): ReadonlySet<string> {
-    const change = this.#changes.get('last');
-    if (!this.#known || this.#known.change !== change)
-      this.#known = { change, off: new Set(this.#off.list().map(([key]) => key)) };
+    const entries = this.#off.list();
+    if (entries !== this.#known.entries) {
+      const isSame = isDeepStrictEqual(entries, this.#known.entries);
+      this.#known = { entries, off: isSame ? this.#known.off : new Set(entries.map(([key]) => key)) };
+    }
     return this.#known.off;
   }
 
   async set(kind: Switchable, name: string, on: boolean, operator?: string): Promise<void> {
     await this.#log.append({ type: 'switch', kind, name, on, operator });
     await (on ? this.#off.delete(`${kind}/${name}`) : this.#off.put(`${kind}/${name}`, true));
-    await this.#changes.put('last', crypto.randomUUID());
   }
 }
 

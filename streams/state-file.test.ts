@@ -2,18 +2,20 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { onCleanup, tempDir } from '../testing/cleanup.ts';
-import { openEmbeddedState } from './embedded-state.ts';
+import { stateOn } from './state.ts';
+import { StateFile } from './state-file.ts';
 
 function open(dataDir: string, clock?: () => number) {
-  const state = openEmbeddedState(dataDir, clock);
-  onCleanup(() => state.close());
-  return state;
+  const file = new StateFile(dataDir, clock);
+  onCleanup(() => file.close());
+  return stateOn(file);
 }
 
 /** Runs `code` in another process, where `items` is the collection, and returns what it prints. */
 async function elsewhere(dataDir: string, code: string) {
-  const script = `import { openEmbeddedState } from '${new URL('embedded-state.ts', import.meta.url)}';
-    const items = openEmbeddedState(process.argv[1]).collection('items'); ${code}`;
+  const script = `import { stateOn } from '${new URL('state.ts', import.meta.url)}';
+    import { StateFile } from '${new URL('state-file.ts', import.meta.url)}';
+    const items = stateOn(new StateFile(process.argv[1])).collection('items'); ${code}`;
   const args = ['--import', 'tsx', '--input-type=module', '--eval', script, dataDir];
   return (await promisify(execFile)(process.execPath, args)).stdout;
 }
