@@ -1,7 +1,7 @@
 // Sends a file through `connect` and two gateways and back: `npm run build && npx tsx bench/file-relay.ts [MEGABYTES]`.
 // It checks digests and memory, not speed. Peaks come from /proc, so it runs on Linux.
 import { createHash, randomBytes } from 'node:crypto';
-import { createReadStream, readFileSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +9,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { cleanUp, onCleanup, tempDir } from '../testing/cleanup.ts';
 import { BIN, connectClient, withCall, workspace } from '../testing/cutover.ts';
+import { megabytesOf } from '../testing/process-stats.ts';
 
 const MEGABYTES = Number(process.argv[2] ?? 1024);
 /** Buffers wait for the collector, so a peak rises by some. A process that held the file would pass this. */
@@ -33,10 +34,6 @@ async function digestOfFile(path: string): Promise<string> {
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest('hex');
-}
-
-function peakMegabytes(pid: unknown): number {
-  return Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024);
 }
 
 try {
@@ -65,7 +62,7 @@ try {
 
   const processes = Object.entries({ connect: transport.pid, 'outer gateway': outer.pid, 'inner gateway': inner.pid });
   await call('copy', { from: 'small.bin', to: 'small-back.bin' });
-  const before = processes.map(([, pid]) => peakMegabytes(pid));
+  const before = processes.map(([, pid]) => megabytesOf(pid, 'VmHWM'));
   const digests = {
     sent: await digestOfFile(join(home, 'large.bin')),
     'seen by the tool': (await call('digest', { path: 'large.bin' })).sha256,
@@ -73,7 +70,11 @@ try {
       digestOfFile(join(home, 'back.bin')),
     ),
   };
-  const peaks = processes.map(([name, pid], index) => ({ name, small: before[index], large: peakMegabytes(pid) }));
+  const peaks = processes.map(([name, pid], index) => ({
+    name,
+    small: before[index],
+    large: megabytesOf(pid, 'VmHWM'),
+  }));
 
   const headers = { authorization: `Bearer ${token}` };
   const uploaded = await fetch(`${outer.url}/files?name=mine.txt`, { method: 'POST', headers, body: 'mine' });

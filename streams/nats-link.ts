@@ -7,7 +7,13 @@ import {
   jetstreamManager,
   type StreamInfo,
 } from '@nats-io/jetstream';
-import { connect, credsAuthenticator, type NatsConnection } from '@nats-io/transport-node';
+import {
+  type Authenticator,
+  connect,
+  credsAuthenticator,
+  type NatsConnection,
+  type TlsOptions,
+} from '@nats-io/transport-node';
 import { CutoverError, messageOf } from '../core/errors.ts';
 import { readTextFile } from '../core/text-file.ts';
 import { type NatsConfig, type NatsServer, natsServers } from './nats-config.ts';
@@ -40,10 +46,8 @@ export class NatsLink {
     const connection = await connect({
       servers: `${host}:${port}`,
       ...credentials,
-      ...(config.credentials && { authenticator: credsAuthenticator(Buffer.from(readTextFile(config.credentials))) }),
-      ...((tls || config.tls) && {
-        tls: { caFile: config.tls?.ca, certFile: config.tls?.cert, keyFile: config.tls?.key },
-      }),
+      ...(config.credentials && { authenticator: credentialsIn(config.credentials) }),
+      ...((tls || config.tls) && { tls: tlsFor(host, config.tls) }),
       name: 'cutover',
       reconnect: false,
       timeout: CONNECT_MS,
@@ -92,10 +96,24 @@ export class NatsLink {
   }
 }
 
+/** The client's parser takes only lines that end in a line feed alone. */
+function credentialsIn(path: string): Authenticator {
+  return credsAuthenticator(Buffer.from(`${readTextFile(path).replaceAll('\r', '')}\n`));
+}
+
+/** Without `host`, the certificate of a server that is named by its address would be checked against `localhost`. */
+function tlsFor(host: string, files: NatsConfig['tls']): TlsOptions & { host: string } {
+  return { host: unbracketed(host), caFile: files?.ca, certFile: files?.cert, keyFile: files?.key };
+}
+
+function unbracketed(host: string): string {
+  return host.replace(/^\[|\]$/g, '');
+}
+
 /** The NATS client cannot abandon a server that accepts and then says nothing: its socket would keep us from exiting. */
 async function firstToGreet(servers: NatsServer[], signal?: AbortSignal): Promise<NatsServer> {
   signal?.throwIfAborted();
-  const sockets = servers.map(({ host, port }) => createConnection({ host: host.replace(/^\[|\]$/g, ''), port }));
+  const sockets = servers.map(({ host, port }) => createConnection({ host: unbracketed(host), port }));
   const abandon = (): void => {
     for (const socket of sockets) socket.destroy(new Error('no answer'));
   };

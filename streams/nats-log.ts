@@ -9,6 +9,7 @@ import type { Shipper } from './shipper.ts';
 import { eventIn, pageAfter } from './stream-pages.ts';
 
 const POLL_MS = 200;
+const ELECTION_MS = 30_000;
 
 /** Where a read has got to. It outlives a connection. */
 interface Progress {
@@ -20,6 +21,7 @@ interface Progress {
   end: number;
   seen: Map<string, Ranges>;
   foreign: number;
+  replaced?: true;
 }
 
 /** Commits on this machine, ships to JetStream in the background, and reads every machine's events from there. */
@@ -58,22 +60,28 @@ export class NatsLog implements EventLog {
   async *read(options: ReadOptions = {}): AsyncIterable<Entry> {
     const { follow } = options;
     let progress: Progress | undefined;
-    for (let warned = false; !follow?.aborted; await sleep(POLL_MS)) {
+    let inCluster = false;
+    for (let failingSince: number | undefined; !follow?.aborted; await sleep(POLL_MS)) {
       let link: NatsLink | undefined;
       try {
         link = await NatsLink.open(this.#config, follow);
+        inCluster = link.connection.info?.cluster !== undefined;
         await this.#shipper.catchUp(link);
         progress ??= await begin(link, options);
-        warned = false;
-        yield* this.#entries(link, progress, options);
+        for await (const entry of this.#entries(link, progress, options)) {
+          failingSince = undefined;
+          yield entry;
+        }
         return;
       } catch (cause) {
         if (follow?.aborted) return;
         const error = unreachable(this.#config, cause);
-        // Only a follower that has started waits out an outage.
-        if (!follow || !progress || error.code !== 'unavailable') throw error;
-        if (!warned) this.#logger.warn({ hint: error.hint }, error.message);
-        warned = true;
+        const isFirst = failingSince === undefined;
+        failingSince ??= performance.now();
+        // A follower that has started waits out any outage, and every reader waits for a cluster to elect a leader.
+        const isPassing = inCluster && !progress?.replaced && performance.now() - failingSince < ELECTION_MS;
+        if (error.code !== 'unavailable' || !(isPassing || (follow && progress))) throw error;
+        if (isFirst) this.#logger.warn({ hint: error.hint }, error.message);
       } finally {
         await link?.close();
       }
@@ -88,7 +96,7 @@ export class NatsLog implements EventLog {
     while (progress.position < progress.end && !follow?.aborted) {
       const { created, state } = await link.stream();
       if (created !== progress.created || state.last_seq < progress.position) {
-        Object.assign(progress, { created, position: 0, quietUntil: 0 });
+        Object.assign(progress, { created, position: 0, quietUntil: 0, replaced: true });
         throw new Error('it was replaced during the read');
       }
       const page = state.last_seq > progress.position && state.messages ? await pageAfter(link, progress.position) : [];

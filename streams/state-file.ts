@@ -100,23 +100,28 @@ export class StateFile {
 
   /** Takes records that NATS holds, unless this machine's are later. */
   async merge(records: readonly StateRecord[]): Promise<void> {
+    if (records.length === 0) return;
     const isNews = (record: StateRecord): boolean => {
       const known = this.#recordOf(record);
       return known ? isLater(record, known) : !this.#hasExpired(record);
     };
-    const unsent = new Map(this.unsent().map((record) => [nameOf(record), record]));
-    const confirms = (record: StateRecord): boolean =>
-      unsent.has(nameOf(record)) && !isLater(this.#recordOf(record) ?? record, record);
+    const unsent = new Set(this.unsent().map(nameOf));
+    const confirms = (record: StateRecord): boolean => unsent.has(nameOf(record)) && !this.hasLater(record);
     const wanted = (): StateRecord[] => records.filter((record) => isNews(record) || confirms(record));
     // Every process of a machine sees the same records, and only the first needs to write.
     if (wanted().length > 0) await this.#transaction(() => wanted().map((record) => this.#store(record, false)));
   }
 
-  /** All records that other machines should have, or only those written here that NATS has not confirmed. */
+  hasLater(record: StateRecord): boolean {
+    return isLater(this.#recordOf(record) ?? record, record);
+  }
+
+  /** All records that other machines should have. */
   shared(): StateRecord[] {
     return (this.#sql.shared.all() as StateRecord[]).filter((record) => !this.#hasExpired(record));
   }
 
+  /** Those written here that NATS has not confirmed. */
   unsent(): StateRecord[] {
     return (this.#sql.unsent.all() as StateRecord[]).filter((record) => !this.#hasExpired(record));
   }
@@ -168,7 +173,7 @@ export class StateFile {
   }
 }
 
-export function nameOf({ collection, key }: Pick<StateRecord, 'collection' | 'key'>): string {
+function nameOf({ collection, key }: Pick<StateRecord, 'collection' | 'key'>): string {
   return `${collection}/${key}`;
 }
 

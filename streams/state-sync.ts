@@ -87,8 +87,11 @@ export class StateSync {
         this.#bucket = undefined;
         const bucket = known ?? (await StateBucket.open(link));
         const asked = this.#file.clock();
-        await this.#file.merge(await bucket.news());
-        if (!known) await this.#send(bucket, () => this.#file.shared());
+        const news = await bucket.news();
+        await this.#file.merge(news);
+        // The bucket may lack what this machine knows, or have been given something older.
+        if (!known || news.some((record) => this.#file.hasLater(record)))
+          await this.#send(bucket, () => this.#file.shared());
         this.#syncedAt = asked;
         const result = await work(bucket);
         this.#bucket = bucket;
@@ -102,7 +105,7 @@ export class StateSync {
       const all = records();
       const stored = [];
       for (const record of all) if (!bucket.lacks(record) || (await bucket.put(record))) stored.push(record);
-      if (all.length > 0) await this.#file.merge(stored);
+      await this.#file.merge(stored);
       if (stored.length === all.length) return bucket.removeExpired(this.#file.clock());
       await this.#file.merge(await bucket.news());
     }

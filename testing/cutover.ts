@@ -29,6 +29,16 @@ export function startCommand(argv: string[], cwd: string, environment = {}) {
   return { stdin, stdout, stderr, output, done, stop };
 }
 
+/** Runs the built command as a process. */
+export function spawnCommand(cwd: string, argv: string[], environment = {}) {
+  const child = spawn(process.execPath, [BIN, ...argv], { cwd, env: { ...process.env, ...environment } });
+  const exited = once(child, 'exit');
+  onCleanup(() => (child.kill('SIGKILL'), exited));
+  let stderr = '';
+  child.stderr.on('data', (text) => (stderr += text));
+  return { child, exited, stderr: () => stderr };
+}
+
 function listeningUrl(stderr: NodeJS.ReadableStream, ended: Promise<unknown>): Promise<string> {
   let seen = '';
   return new Promise((resolve, reject) => {
@@ -101,10 +111,8 @@ export function workspace(config: object, environment = {}) {
 
   /** Serves from the built command, as a process that can be killed. */
   async function spawnServer() {
-    const child = spawn(process.execPath, [BIN, 'serve'], { cwd: dir, env: { ...process.env, ...environment } });
-    const exited = once(child, 'exit');
-    onCleanup(() => (child.kill('SIGKILL'), exited));
-    return { url: await listeningUrl(child.stderr, exited), child, exited };
+    const server = spawnCommand(dir, ['serve'], environment);
+    return { url: await listeningUrl(server.child.stderr, server.exited), ...server };
   }
 
   return { dir, configure, cli, succeed, token, events, serve, spawnServer };
