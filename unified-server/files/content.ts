@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
+import type { Bytes } from '../../streams/blob-storage.ts';
 
-export type Bytes = AsyncIterable<Uint8Array>;
+export type { Bytes };
 
 /** The SHA-256 is in base64url. */
 export interface Measure {

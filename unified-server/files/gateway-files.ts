@@ -2,6 +2,8 @@ import { join, resolve } from 'node:path';
 import type { Clock } from '../../core/clock.ts';
 import { CutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
+import type { NatsConfig } from '../../streams/nats-config.ts';
+import { openObjectStorage } from '../../streams/object-open.ts';
 import {
   type Answer,
   type CallContext,
@@ -29,6 +31,8 @@ export type Front = Omit<ToolSource, 'listTools'> & Pick<Upstream, 'listTools'>;
 
 export interface FilesOptions {
   quotas: Quotas;
+  /** With it, callers' files are in its object store. */
+  nats?: NatsConfig;
   dataDir: string;
   baseDir: string;
   clock: Clock;
@@ -50,11 +54,12 @@ export class GatewayFiles {
   readonly #copies: Allowance;
 
   constructor(options: FilesOptions) {
-    const { quotas, dataDir, clock, logger } = options;
+    const { quotas, nats, dataDir, clock, logger } = options;
     this.#options = options;
     this.#folder = join(dataDir, 'files');
     this.#copies = new Allowance(quotas);
-    this.store = new FileStore(new DiskStorage(this.#folder), quotas, clock, logger);
+    const storage = nats ? openObjectStorage(nats, clock, logger) : new DiskStorage(this.#folder, logger);
+    this.store = new FileStore(storage, quotas, clock);
     this.#tidy(this.#folder);
   }
 

@@ -21,7 +21,7 @@ import { FileStore } from './store.ts';
 async function serve(quotas = {}) {
   const dir = tempDir();
   const events = [];
-  const store = new FileStore(new DiskStorage(dir), filesSchema.parse(quotas), Date.now, console);
+  const store = new FileStore(new DiskStorage(dir, console), filesSchema.parse(quotas), Date.now);
   const routes = fileRoutes(store, { assertWritable() {}, append: async (event) => void events.push(event) });
   const server = createServer({ requestTimeout: 500, connectionsCheckingInterval: 50 }, (incoming, response) => {
     const principal = { name: incoming.headers.from ?? 'ann' };

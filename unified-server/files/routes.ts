@@ -31,14 +31,15 @@ export function fileRoutes(store: FileStore, log: EventLog): Below {
       open: async () => request.iterator({ destroyOnReturn: false }),
     });
     await record({ uri: file.uri, ...measureOf(file) }).catch(async (error) => {
-      await store.remove(owner, file.uri);
+      // What cannot be removed now expires.
+      await store.remove(owner, file.uri).catch(() => {});
       throw error;
     });
     sendJson(response, 201, { file, expiresAt: new Date(expiresAt).toISOString() });
   }
 
   async function download(response: ServerResponse, owner: string, uri: string, record: Recording) {
-    const content = store.get(owner, uri);
+    const content = await store.get(owner, uri);
     const { name, size, sha256 } = content;
     await record({ uri, size, sha256 });
     response.writeHead(200, {
@@ -76,7 +77,6 @@ export function fileRoutes(store: FileStore, log: EventLog): Below {
       log.assertWritable();
       if (!uri) return await withoutDeadline(request, () => upload(request, response, owner, record));
       if (action === 'download') return await download(response, owner, uri, record);
-      store.get(owner, uri);
       await store.remove(owner, uri);
       await record({ uri });
       response.writeHead(204).end();
