@@ -40,7 +40,9 @@ export async function openService(runtime: Runtime, builtIn: ToolSource = openCa
   );
   const id = await deploymentId(state);
   const { baseDir, dataDir } = config;
-  const files = shutdown.own(new GatewayFiles({ quotas: config.files, baseDir, dataDir, clock: Date.now, logger }));
+  const files = shutdown.own(
+    new GatewayFiles({ quotas: config.files, nats: config.nats, baseDir, dataDir, clock: Date.now, logger }),
+  );
   const gateway = shutdown.own(
     new Gateway({ id, baseDir, builtIn, files, switches: new Switches(state, log), logger }),
   );
