@@ -1,7 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
+import { duration } from '../core/clock.ts';
 import { type Environment, readConfigFile } from '../core/config-file.ts';
 import { CutoverError } from '../core/errors.ts';
+import { logLevels } from '../core/logger.ts';
 import { byName } from '../core/names.ts';
 import { Secrets } from '../core/secrets.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
@@ -14,8 +16,11 @@ import { filesSchema } from '../unified-server/files/config.ts';
 import { gatewayFields } from '../unified-server/gateway/config.ts';
 import { checkGateway } from '../unified-server/gateway/consistency.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
-import { limitsSchema, productSchema } from '../unified-server/postgres/config.ts';
+import { DEFAULT_LIMITS, limitsOf, limitsSchema, productSchema } from '../unified-server/postgres/config.ts';
 import { argumentNamesSchema } from '../unified-server/tools/argument-names.ts';
+
+/** Lets a statement that runs into its time limit still be answered. */
+const DRAIN_MARGIN_MS = 2000;
 
 const listen = z
   .union([z.string(), z.int()])
@@ -37,6 +42,10 @@ export const configSchema = z
     allowedHosts: z.array(z.string()).default([]).describe('Host names, beyond loopback, by which clients reach us.'),
     allowedOrigins: z.array(z.string()).default([]).describe('Host names, beyond loopback, of pages that may call us.'),
     ...proxyFields,
+    logLevel: z.enum(logLevels).default('info').describe('The least that is written to stderr.'),
+    drainTimeout: duration
+      .optional()
+      .describe('How long running calls get after SIGTERM. The default is 32s, or 2s more than a longer `timeoutMs`.'),
     dataDir: z.string().default('.cutover').describe('Holds the log and the state. Relative to this file.'),
     nats: natsSchema.optional().describe('Without it, the embedded store is the log and the state.'),
     retention: retentionSchema.prefault({}).describe('How much of the log is kept.'),
@@ -88,6 +97,11 @@ export function legacyEntry(config: Config, name: string): LegacyEntry {
   if (entry) return entry;
   const hint = `Under \`legacy\`, the configuration has: ${[...config.legacy.keys()].join(', ') || 'nothing'}.`;
   throw new CutoverError('not_found', `No legacy server is named "${name}".`, hint);
+}
+
+export function drainMsOf(config: Config): number {
+  const limits = [...config.products.values()].map((product) => limitsOf(config, product).timeoutMs);
+  return config.drainTimeout ?? Math.max(DEFAULT_LIMITS.timeoutMs, ...limits) + DRAIN_MARGIN_MS;
 }
 
 export function secretsOf(config: Config): Secrets {

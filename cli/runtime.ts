@@ -31,7 +31,7 @@ export async function openRuntime(invocation: Invocation, config: Config = confi
   for (const { credentials } of config.nats ? natsServers(config.nats.url) : []) {
     secrets.add(credentials.pass ?? credentials.token);
   }
-  const logger = createLogger(secrets, invocation.stderr);
+  const logger = createLogger(secrets, invocation.stderr, config.logLevel);
   const streams = await openStreams({ dataDir: config.dataDir, nats: config.nats, logger }, shutdown);
   return { ...streams, config, secrets, logger, shutdown, tokens: new Tokens(streams.state, streams.log) };
 }

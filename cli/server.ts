@@ -16,20 +16,25 @@ import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { Targets } from '../unified-server/postgres/targets.ts';
 import { restRoutes } from '../unified-server/rest/routes.ts';
 import { Catalogue } from '../unified-server/tools/catalogue.ts';
+import { drainMsOf } from './config.ts';
 import type { Runtime } from './runtime.ts';
 import { openShim } from './shims.ts';
 
 /** Everything that is served, before a transport is put in front of it. */
 export interface Service
-  extends Pick<HttpOptions, 'endpoints' | 'mounts' | 'below' | 'authenticate' | 'signIn' | 'recorder'> {
+  extends Pick<HttpOptions, 'endpoints' | 'probes' | 'mounts' | 'below' | 'authenticate' | 'signIn' | 'recorder'> {
   gateway: Gateway;
   /** Applies the gateway's part of a new configuration. `endpoints` changes with it. */
   reconfigure(config: GatewayConfig): Promise<void>;
 }
 
 /** The built-in tools. Nothing connects until the first call. */
-export function openCatalogue({ config, state, shutdown, logger }: Runtime, defaultProduct?: string): Catalogue {
-  const targets = shutdown.own(new Targets(config));
+export function openCatalogue(
+  { config, state, shutdown, logger }: Runtime,
+  defaultProduct?: string,
+  targets = new Targets(config),
+): Catalogue {
+  shutdown.own(targets);
   return new Catalogue({ targets, argumentNames: config.argumentNames, defaultProduct, state, logger });
 }
 
@@ -95,6 +100,7 @@ export async function serveHttp(
       allowedOrigins,
       publicUrl,
       trustedProxies,
+      drainMs: drainMsOf(runtime.config),
       logger: runtime.logger,
     }),
   );

@@ -1,6 +1,8 @@
 import { pino } from 'pino';
 import type { Secrets } from './secrets.ts';
 
+export const logLevels = ['info', 'warn', 'error'] as const;
+
 /** Notes for whoever runs the process. The record of calls is the event log, not this. */
 export interface Logger {
   info(fields: object, message: string): void;

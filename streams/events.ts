@@ -73,6 +73,7 @@ const request = {
     .readonly()
     .optional()
     .describe("Other gateways' endpoints that the call came through, by their own word."),
+  trace: z.string().optional().describe('The W3C trace id that the call came with.'),
   tool: z.string(),
   product: z.string().nullable(),
   instance: z.string().nullable(),

@@ -12,6 +12,7 @@ import { type Config, configSchema, locate } from '../config.ts';
 import { consoleMounts } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
 import { type Invocation, untilAborted } from '../invocation.ts';
+import { logProcessFaults } from '../operations/process-faults.ts';
 import { configVersion, followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
 import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
@@ -33,8 +34,11 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const watching = [...config.legacy.keys()].filter((name) => served.includes(`legacy/${name}`));
 
   const runtime = await openRuntime(invocation, config);
+  if (invocation.stderr === process.stderr) logProcessFaults(runtime.logger);
   const [onlyProduct] = url === undefined ? [] : config.products.keys();
-  const service = await openService(runtime, openCatalogue(runtime, onlyProduct));
+  const service = stdio
+    ? await openService(runtime, openCatalogue(runtime, onlyProduct))
+    : await (await import('../operations/monitoring.ts')).openMonitoredService(runtime);
   if (url === undefined) followConfig(invocation, version, runtime, service);
   startUpkeep(runtime, stdio ? watching : [...config.legacy.keys()]);
   if (stdio) await overStdio(invocation, runtime, service, served[0] as string, watching);
@@ -57,6 +61,7 @@ async function overHttp(
   await announceShims(runtime, watching, 'http');
   runtime.logger.info({ url, console: `${url}/console`, endpoints: served.map(pathOf) }, `Listening on ${url}`);
   await untilAborted(invocation.signal);
+  runtime.logger.info({ running: service.recorder.running }, 'Stopping once the running calls have ended.');
 }
 
 async function overStdio(

@@ -7,8 +7,9 @@ import { Shutdown } from '../../core/shutdown.ts';
 import { loadConfig } from '../config.ts';
 import { consoleMounts } from '../console.ts';
 import type { Invocation, Report } from '../invocation.ts';
+import { openMonitoredService } from '../operations/monitoring.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
-import { openService, serveHttp } from '../server.ts';
+import { serveHttp } from '../server.ts';
 import { announceShims } from '../shims.ts';
 import { startUpkeep } from '../upkeep.ts';
 import { type DemoProduct, startDemoDatabases } from './databases.ts';
@@ -72,7 +73,7 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
   await writeFile(configFile, stringify({ listen: '127.0.0.1:0', nats, products, legacy }), { mode: 0o600 });
 
   const runtime = await openRuntime(invocation, loadConfig(configFile, {}));
-  const service = await openService(runtime);
+  const service = await openMonitoredService(runtime);
   const mounts = consoleMounts(runtime, service.endpoints, service.gateway, invocation.signal);
   const { url } = await serveHttp(runtime, { ...service, mounts });
   await announceShims(runtime, [...runtime.config.legacy.keys()], 'http');

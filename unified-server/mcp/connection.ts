@@ -21,6 +21,7 @@ import { Peer, type PeerEvents } from './peer.ts';
 import { type Asker, heldCalls, type UpstreamLimits } from './pending-call.ts';
 import { SseWire } from './sse-wire.ts';
 import { type Notice, VIA_KEY } from './tool-source.ts';
+import { traceHeaders, withTrace } from './trace.ts';
 import { HttpRefusal, type Remote, type Wire } from './wire.ts';
 
 /** Where another MCP server is. */
@@ -82,8 +83,10 @@ export class Connection {
     });
   }
 
-  request(method: string, params: Result, asker: Asker = {}, headers?: Record<string, string>): Promise<Result> {
-    const { back, via } = asker;
+  request(method: string, given: Result, asker: Asker = {}, own?: Record<string, string>): Promise<Result> {
+    const { back, via, trace } = asker;
+    const params = withTrace(given, trace);
+    const headers = trace && 'url' in this.#address ? { ...own, ...traceHeaders(trace, this.#address.headers) } : own;
     const sent =
       via && this.#isCutover
         ? withMeta(params, { [VIA_KEY]: via, [USER_KEY]: userOf(asker) })
@@ -94,10 +97,11 @@ export class Connection {
       return inRounds(send, asker).then(withoutEnvelope);
     }
     if (back?.modern && back.retry.requestState !== undefined) return heldCalls.resume({ method, params }, asker);
-    if (!this.capabilities.logging || back?.logLevel === undefined) return this.#peer.request(method, sent, asker);
+    if (!this.capabilities.logging || back?.logLevel === undefined)
+      return this.#peer.request(method, sent, asker, headers);
     // The server has one level for all callers, so it sends everything, and each caller's level is applied here.
     this.#logging ??= this.#peer.request('logging/setLevel', { level: 'debug' }, { patienceMs: 5000 }).catch(() => {});
-    return this.#logging.then(() => this.#peer.request(method, sent, asker));
+    return this.#logging.then(() => this.#peer.request(method, sent, asker, headers));
   }
 
   /** Has the server report changes to a resource, until `until` is aborted. */

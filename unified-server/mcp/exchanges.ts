@@ -9,7 +9,8 @@ import type {
   TransportSendOptions,
 } from '@modelcontextprotocol/server';
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
-import { errorResponse } from './message.ts';
+import { cutShort } from './drain.ts';
+import { errorResponse, refusalOf } from './message.ts';
 import type { Visitor } from './way-back.ts';
 
 /** JSON-RPC has no code for a cancelled request. This one is the Language Server Protocol's. */
@@ -93,14 +94,14 @@ export class Exchanges implements Transport {
   }
 
   async close(): Promise<void> {
-    for (const id of this.#open.keys()) this.#cancel(id);
+    for (const id of this.#open.keys()) this.#cancel(id, refusalOf(cutShort()));
     this.onclose?.();
   }
 
-  #cancel(id: RequestId): void {
+  #cancel(id: RequestId, response?: JSONRPCResponse): void {
     if (!this.#open.has(id)) return;
     this.onmessage?.({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
-    this.#finish(id, errorResponse(CANCELLED, 'The request was cancelled.'));
+    this.#finish(id, response ?? errorResponse(CANCELLED, 'The request was cancelled.'));
   }
 
   #finish(id: RequestId, response: JSONRPCResponse): void {

@@ -30,3 +30,7 @@ export function readBody(request: IncomingMessage, maxBytes: number): Promise<st
 export function headerOf(request: IncomingMessage, name: string): string | undefined {
   return request.headers[name]?.toString();
 }
+
+export function bearerOf(request: IncomingMessage): string | undefined {
+  return request.headers.authorization?.match(/^Bearer +(.+)$/i)?.[1];
+}

@@ -10,20 +10,18 @@ import {
 } from '@modelcontextprotocol/server';
 import { CutoverError, messageOf, toCutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
-import { drained } from '../../core/shutdown.ts';
 import { challenge, jwtIn, METADATA_PATH, resourceMetadata } from '../access/challenge.ts';
 import type { SignIn } from '../access/jwt.ts';
 import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
 import { Refusals, reasonToRefuse } from '../access/refusals.ts';
 import { statuses } from '../rest/statuses.ts';
-import { sendJson } from './http-messages.ts';
-import { errorResponse } from './message.ts';
+import { Drain, notStarted } from './drain.ts';
+import { bearerOf, sendJson } from './http-messages.ts';
+import { errorResponse, refusalOf, SERVER_ERROR } from './message.ts';
 import type { Recorder } from './recorded.ts';
 import type { ToolSource } from './tool-source.ts';
 import { Transports } from './transports.ts';
 
-const DRAIN_MS = 10_000;
-const SERVER_ERROR = -32000;
 /** The segment below an endpoint at which clients of legacy SSE look for it. */
 const LEGACY_SSE = 'sse';
 
@@ -32,6 +30,9 @@ export const REST_CALLS = 'tools';
 
 /** Answers every request below a path. It checks Origin and token itself. */
 export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+/** Answers one path for any Host, with no token, and while the server drains. */
+export type Probe = (request: IncomingMessage, response: ServerResponse, draining: boolean) => void | Promise<void>;
 
 /** A request below an endpoint, whose Host, Origin and token have been checked. */
 export interface Admitted {
@@ -42,6 +43,8 @@ export interface Admitted {
   address: string | undefined;
   /** The segments after the first, decoded: `['a b']` for `/mcp/NAME/files/a%20b`. */
   rest: string[];
+  /** Aborted when the server stops and can wait no longer. */
+  overdue: AbortSignal;
 }
 
 export type Below = (request: IncomingMessage, response: ServerResponse, admitted: Admitted) => Promise<void>;
@@ -57,6 +60,8 @@ export interface HttpOptions {
   trustedProxies?: readonly string[];
   /** Looked at on every request, so it may change. */
   endpoints: ReadonlyMap<string, ToolSource>;
+  /** By the whole path, such as `/readyz`. */
+  probes?: ReadonlyMap<string, Probe>;
   /** By the start of the path, such as `/console`. */
   mounts?: ReadonlyMap<string, Mount>;
   /** By the first segment after an endpoint's path, such as `files`. Those of `/mcp` itself are below `/mcp/-`. */
@@ -64,6 +69,8 @@ export interface HttpOptions {
   authenticate(token: string, endpoint: string): Principal | undefined;
   /** Asked only about requests that have none of our own tokens. Its answer may change. */
   signIn?(): SignIn | undefined;
+  /** How long `close` waits for running calls. */
+  drainMs: number;
   recorder: Recorder;
   logger: Logger;
 }
@@ -71,7 +78,7 @@ export interface HttpOptions {
 export interface HttpServer {
   /** Such as `http://127.0.0.1:8787`. */
   url: string;
-  /** Stops listening, and gives running calls ten seconds to finish. */
+  /** Refuses new calls, lets running ones finish, and stops listening. */
   close(): Promise<void>;
 }
 
@@ -159,31 +166,33 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     response: ServerResponse,
     { serve, tool }: Route,
     endpoint: string,
-    found?: Principal | CutoverError,
+    found: Principal | CutoverError | undefined,
+    reason?: CutoverError,
   ): Promise<void> {
     const failed = found instanceof CutoverError;
-    const error = failed ? found : reasonToRefuse(found);
+    const error = failed ? found : (reason ?? reasonToRefuse(found));
     const id = await refusals.record(request, { endpoint, error, principal: failed ? undefined : found, tool });
     const status = statuses[error.code];
     if (status === 401)
       response.setHeader('www-authenticate', challenge(options.signIn?.()?.config, resourceOf(endpoint), failed));
-    sendJson(
-      response,
-      status,
-      serve ? error : errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, id, error),
-    );
+    sendJson(response, status, serve ? error : refusalOf(error, id));
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { host, origin, authorization } = request.headers;
+    const { host, origin } = request.headers;
+    const mayStart = drain.admit(request, response);
+    const path = request.url?.split('?', 1)[0] ?? '';
+    seeThroughProxies?.(request);
+    const probe = options.probes?.get(path);
+    if (probe) return probe(request, response, drain.started);
     if (!validateHostHeader(host, hosts).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
     }
-    seeThroughProxies?.(request);
     if (request.url?.startsWith(METADATA_PATH))
       return describeResource(request.url.slice(METADATA_PATH.length), response);
     for (const [prefix, mount] of options.mounts ?? []) {
-      if (`${request.url?.split('?', 1)[0]}/`.startsWith(`${prefix}/`)) return mount(request, response);
+      if (`${path}/`.startsWith(`${prefix}/`))
+        return mayStart ? mount(request, response) : sendJson(response, statuses.unavailable, notStarted());
     }
     if (!validateOriginHeader(origin, origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
@@ -193,15 +202,18 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const source = endpoint === undefined ? undefined : options.endpoints.get(endpoint);
     if (endpoint === undefined || !source) return notFound(response);
 
-    const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
+    const token = bearerOf(request);
     const own = token === undefined ? undefined : options.authenticate(token, endpoint);
     const principal = own ?? (await signedIn(request, endpoint, token));
     // Whoever serves it would wait for ever for a request that ended while its JWT was checked.
     if (request.destroyed) return;
     if (principal instanceof CutoverError || !principal?.endpoints.includes(endpoint))
       return turnAway(request, response, route, endpoint, principal);
-    if (serve)
-      return serve(request, response, { endpoint, source, principal, address: request.socket.remoteAddress, rest });
+    if (!mayStart) return turnAway(request, response, route, endpoint, principal, notStarted());
+    if (serve) {
+      const address = request.socket.remoteAddress;
+      return serve(request, response, { endpoint, source, principal, address, rest, overdue: drain.overdue });
+    }
     await transports.of(source).handle(request, response, principal, async () => {
       if (options.endpoints.get(endpoint) !== source) return false;
       const now = own ? options.authenticate(token as string, endpoint) : await signedIn(request, endpoint, token);
@@ -209,11 +221,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     });
   }
 
-  let unanswered = 0;
-  const answered = (): number => unanswered--;
   const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
-    unanswered++;
-    response.on('close', answered).shouldKeepAlive &&= server.listening;
     handle(request, response).catch((error) => {
       if (request.readableAborted) return;
       logger.error({ err: error }, 'A request failed');
@@ -221,6 +229,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
       else sendJson(response, 500, errorResponse(ProtocolErrorCode.InternalError, 'Internal error.'));
     });
   });
+  const drain = new Drain(server);
   await once(server.listen({ ...address, backlog: 4096 }), 'listening').catch((cause) => {
     const message = `Cannot listen on ${hostname}:${address.port}: ${messageOf(cause)}`;
     throw new CutoverError('unavailable', message, 'Stop what uses that address, or change `listen`.', { cause });
@@ -230,11 +239,8 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   return {
     url,
     async close() {
-      server.close();
       transports.hangUp();
-      await drained(() => unanswered === 0, DRAIN_MS);
-      await transports.close();
-      server.closeAllConnections();
+      await drain.run(options.drainMs, () => transports.close());
     },
   };
 }

@@ -1,9 +1,12 @@
 import { type JSONRPCErrorResponse, ProtocolErrorCode, type RequestId } from '@modelcontextprotocol/server';
-import { messageOf } from '../../core/errors.ts';
+import { type CutoverError, messageOf } from '../../core/errors.ts';
 import { nestsDeeperThan, parseJson } from '../../core/json.ts';
 
 /** The revision that replaced `initialize` and sessions with an envelope on each request. */
 export const MODERN_REVISION = '2026-07-28';
+
+/** JSON-RPC's code for an error that it leaves to the server to define. */
+export const SERVER_ERROR = -32000;
 
 export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
 export const MAX_REQUEST_DEPTH = 200;
@@ -11,6 +14,10 @@ export const MAX_REQUEST_DEPTH = 200;
 export function errorResponse(code: number, message: string, id?: RequestId, data?: unknown): JSONRPCErrorResponse {
   // JSON-RPC answers a request whose id cannot be read with a null one.
   return { jsonrpc: '2.0', id: id ?? (null as unknown as RequestId), error: { code, message, data } };
+}
+
+export function refusalOf(error: CutoverError, id?: RequestId): JSONRPCErrorResponse {
+  return errorResponse(SERVER_ERROR, `${error.message} ${error.hint}`, id, error);
 }
 
 export function tooLarge(limit: number, id?: RequestId): JSONRPCErrorResponse {

@@ -15,7 +15,7 @@ export interface UpstreamLimits {
 }
 
 /** Whoever waits for an answer. A request of our own has no principal. */
-export interface Asker extends Partial<Pick<CallContext, 'principal' | 'signal' | 'via' | 'back' | 'held'>> {
+export interface Asker extends Partial<Pick<CallContext, 'principal' | 'signal' | 'via' | 'back' | 'held' | 'trace'>> {
   /** Replaces `silenceMs`. */
   patienceMs?: number;
 }

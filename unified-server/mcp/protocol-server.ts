@@ -20,6 +20,7 @@ import {
   toolCallOf,
   VIA_KEY,
 } from './tool-source.ts';
+import { traceIn } from './trace.ts';
 import { type Visitor, WayBack } from './way-back.ts';
 
 const MAX_HOPS = 100;
@@ -42,6 +43,7 @@ export class ProtocolServer extends Server {
         address: visitor.address,
         signal: request.mcpReq.signal,
         via: viaIn(request.mcpReq._meta?.[VIA_KEY]),
+        trace: traceIn(request.mcpReq._meta, visitor.trace),
         back: params && new WayBack(request, params, modern, visitor, sessions),
       };
     };

@@ -18,6 +18,7 @@ import {
   type ToolCall,
   type ToolSource,
 } from './tool-source.ts';
+import { traceIdOf } from './trace.ts';
 
 /** Requests that only list what there is. Clients send them on their own, so they are not use. */
 const LISTINGS = /\/list$/;
@@ -32,10 +33,20 @@ export class Recorder {
   readonly #log: EventLog;
   readonly #secrets: Secrets;
   #running = 0;
+  #unrecordable = 0;
 
   constructor(log: EventLog, secrets: Secrets) {
     this.#log = log;
     this.#secrets = secrets;
+  }
+
+  get running(): number {
+    return this.#running;
+  }
+
+  /** How many calls have been refused because the log could not take them. */
+  get unrecordable(): number {
+    return this.#unrecordable;
   }
 
   wrap(endpoint: string, source: ToolSource): ToolSource {
@@ -104,6 +115,7 @@ export class Recorder {
       });
       return answer.outcome === 'ok' ? answer : this.#withoutSecrets(answer);
     } catch (thrown) {
+      this.#unrecordable++;
       return failure(thrown);
     } finally {
       this.#running--;
@@ -134,6 +146,7 @@ export class Recorder {
       harness: asker.principal?.harness,
       endpoint,
       via: asker.via,
+      trace: asker.trace && traceIdOf(asker.trace),
       tool: shown.tool,
       product: shown.product,
       instance: shown.instance,

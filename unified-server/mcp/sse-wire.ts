@@ -41,11 +41,11 @@ export class SseWire implements Wire {
     if (this.#inbox.origin !== new URL(url).origin) throw new Error('It asked for messages at another origin.');
   }
 
-  async send(message: Message): Promise<void> {
+  async send(message: Message, given?: Record<string, string>): Promise<void> {
     const response = await fetchFrom(this.#remote, this.#inbox, {
       method: 'POST',
       signal: this.#closing.signal,
-      headers: { 'content-type': 'application/json' },
+      headers: { 'content-type': 'application/json', ...given },
       body: stringifyJson(message),
     });
     const text = await readText(response, this.#maxBytes);

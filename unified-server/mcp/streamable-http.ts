@@ -29,6 +29,7 @@ import { headersAgree } from './request-headers.ts';
 import { capabilitiesOf, clientOf, newSessionId } from './session-id.ts';
 import { StandingStreams } from './standing-streams.ts';
 import type { ToolSource } from './tool-source.ts';
+import { traceIn } from './trace.ts';
 import type { Visitor } from './way-back.ts';
 
 const MAX_BATCH = 100;
@@ -86,6 +87,7 @@ export class StreamableHttp {
       principal,
       client: clientOf(sessionId),
       address: request.socket.remoteAddress,
+      trace: traceIn(request.headers),
       session: sessionId && `${principal.name}\n${sessionId}`,
       capabilities: () => capabilitiesOf(takesEvents(request) ? sessionId : undefined),
     };

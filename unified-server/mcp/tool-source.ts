@@ -4,6 +4,7 @@ import { isObject } from '../../core/json.ts';
 import type { Mode } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
 import type { Backchannel } from './backchannel.ts';
+import type { Trace } from './trace.ts';
 
 export type { CallToolResult, Tool };
 
@@ -24,6 +25,7 @@ export interface Caller {
   principal: Principal;
   client?: string;
   address?: string;
+  trace?: Trace;
 }
 
 export interface CallContext extends Caller {

@@ -8,6 +8,7 @@ export class Transports {
   readonly #endpoints: ReadonlyMap<string, ToolSource>;
   readonly #bySource = new Map<ToolSource, StreamableHttp>();
   readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+  #hungUp = false;
 
   /** `endpoints` may change at any time. */
   constructor(endpoints: ReadonlyMap<string, ToolSource>) {
@@ -17,10 +18,12 @@ export class Transports {
   of(source: ToolSource): StreamableHttp {
     const transport = this.#bySource.get(source) ?? new StreamableHttp(source);
     this.#bySource.set(source, transport);
+    if (this.#hungUp) transport.hangUp();
     return transport;
   }
 
   hangUp(): void {
+    this.#hungUp = true;
     for (const transport of this.#bySource.values()) transport.hangUp();
   }
 

@@ -35,6 +35,8 @@ export class Pool {
   #idle: { session: Session; since: number }[] = [];
   #sweeper: NodeJS.Timeout | undefined;
   #closed = false;
+  #lent = 0;
+  #isDown = false;
 
   constructor(target: string, address: DatabaseAddress, applicationName: string, limits: Limits) {
     this.#target = target;
@@ -44,6 +46,15 @@ export class Pool {
     this.#slots = new Slots(limits.connections, limits.maxWaiting, Math.max(limits.timeoutMs, MIN_WAIT_MS));
   }
 
+  get connections(): { busy: number; idle: number } {
+    return { busy: this.#lent, idle: this.#idle.filter(({ session }) => session.connection.alive).length };
+  }
+
+  /** Whether its last use found the database unavailable. */
+  get isDown(): boolean {
+    return this.#isDown;
+  }
+
   /** Lends a session to `work`. A time-out or the borrower's signal stops its statement in Postgres. */
   async use<Result>(borrower: Borrower, work: (session: Session) => Promise<Result>): Promise<Result> {
     const turn = this.#slots.acquire(borrower.name, borrower.signal);
@@ -51,6 +62,8 @@ export class Pool {
     let session: Session | undefined;
     try {
       session = this.#takeIdle() ?? (await this.#open());
+      this.#lent++;
+      this.#isDown = false;
       return await this.#supervise(session, borrower.signal, work);
     } finally {
       if (session) this.#giveBack(session);
@@ -115,6 +128,7 @@ export class Pool {
   }
 
   #unavailable(cause: unknown): CutoverError {
+    this.#isDown = true;
     const message = `The database of ${this.#target} is not available: ${messageOf(cause)}`;
     return new CutoverError('unavailable', message, 'Try again. If it lasts, check the database and its `url`.', {
       cause,
@@ -129,6 +143,7 @@ export class Pool {
   }
 
   #giveBack(session: Session): void {
+    this.#lent--;
     if (this.#closed) session.connection.close();
     if (!session.connection.alive) return;
     this.#idle.push({ session, since: performance.now() });

@@ -2,10 +2,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isJsonContentType, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
+import { cutShort } from '../mcp/drain.ts';
 import { readBody, sendJson } from '../mcp/http-messages.ts';
 import { type Admitted, type Below, pathBelow, REST_CALLS } from '../mcp/http-server.ts';
 import { decodeMessage, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, tooLarge } from '../mcp/message.ts';
 import { type Answer, type CallContext, firstText, toolCallOf } from '../mcp/tool-source.ts';
+import { traceIn } from '../mcp/trace.ts';
 import { openApiOf } from './openapi.ts';
 import { statuses } from './statuses.ts';
 
@@ -28,7 +30,7 @@ export function restRoutes(publicUrl = ''): [string, Below][] {
 
 function route(method: string, segments: number, handler: Handler): Below {
   async function reply(request: IncomingMessage, response: ServerResponse, admitted: Admitted): Promise<Reply> {
-    const { principal, address, rest } = admitted;
+    const { principal, address, rest, overdue } = admitted;
     if (rest.length !== segments) {
       throw new CutoverError('not_found', 'Nothing is served at this path.', '`openapi.json` lists the paths.');
     }
@@ -39,8 +41,13 @@ function route(method: string, segments: number, handler: Handler): Below {
     const left = new AbortController();
     // An answer cannot be fetched later, so a client that hangs up has cancelled.
     response.once('close', () => response.writableEnded || left.abort());
+    const stop = (): void => left.abort();
+    overdue.addEventListener('abort', stop);
     const client = request.headers['user-agent'];
-    return handler(admitted, { principal, address, client, signal: left.signal }, request);
+    const context = { principal, address, client, signal: left.signal, trace: traceIn(request.headers) };
+    const replied = await handler(admitted, context, request).finally(() => overdue.removeEventListener('abort', stop));
+    if (overdue.aborted && replied[0] === statuses.cancelled) throw cutShort();
+    return replied;
   }
 
   return async (request, response, admitted) => {

@@ -1,0 +1,72 @@
+import { Counter, Histogram, type Registry } from 'prom-client';
+import type { EventLog } from '../../streams/event-log.ts';
+import type { BodyOf, EventBody } from '../../streams/events.ts';
+import { pathOf } from '../../unified-server/mcp/http-server.ts';
+
+/** Stands for every name that a caller made up. */
+export const UNKNOWN = '(unknown)';
+/** A server may answer to any name at all. */
+export const MAX_TOOLS = 1000;
+const BUCKETS = [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
+
+/** Counts the events that this process appends, under a bounded number of labels. */
+export class EventCounts {
+  readonly #products: ReadonlyMap<string, unknown>;
+  readonly #tools = new Set<string>();
+  readonly #calls: Counter;
+  readonly #seconds: Histogram;
+  readonly #verdicts: Counter;
+  readonly #dropped: Counter;
+
+  constructor(registry: Registry, products: ReadonlyMap<string, unknown>) {
+    const registers = [registry];
+    const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
+      new Counter({ name, help, labelNames, registers });
+    this.#products = products;
+    this.#calls = counter('cutover_calls_total', 'Calls that have ended.', 'endpoint', 'tool', 'product', 'outcome');
+    this.#verdicts = counter('cutover_shadow_verdicts_total', 'Comparisons of shadowed calls.', 'shim', 'verdict');
+    this.#dropped = counter('cutover_shadow_dropped_calls_total', 'Shadowed calls that were not compared.', 'shim');
+    this.#seconds = new Histogram({
+      name: 'cutover_call_duration_seconds',
+      help: 'How long calls ran, without their transport and their commit to the log.',
+      labelNames: ['endpoint', 'tool'],
+      buckets: BUCKETS,
+      registers,
+    });
+  }
+
+  /** The same log, with all that is appended through it counted. */
+  wrap(log: EventLog): EventLog {
+    return {
+      append: (body) => {
+        this.count(body);
+        return log.append(body);
+      },
+      watch: log.watch.bind(log),
+      beat: log.beat.bind(log),
+      assertWritable: log.assertWritable.bind(log),
+      read: log.read.bind(log),
+      close: log.close.bind(log),
+    };
+  }
+
+  count(event: EventBody): void {
+    if (event.type === 'call') {
+      const endpoint = pathOf(event.endpoint);
+      const tool = this.#toolOf(event);
+      const product = event.product === null ? '' : this.#products.has(event.product) ? event.product : UNKNOWN;
+      this.#calls.inc({ endpoint, tool, product, outcome: event.outcome });
+      this.#seconds.observe({ endpoint, tool }, event.ms / 1000);
+    } else if (event.type === 'verdict' && event.source === 'shadow') {
+      this.#verdicts.inc({ shim: event.shim, verdict: event.verdict });
+    } else if (event.type === 'uncompared') this.#dropped.inc({ shim: event.shim }, event.count);
+  }
+
+  /** A name is real once an endpoint has found a server for it, or a call to it has succeeded. */
+  #toolOf({ tool, server, outcome }: BodyOf<'call'>): string {
+    if (this.#tools.has(tool)) return tool;
+    if ((server === undefined && outcome !== 'ok') || this.#tools.size >= MAX_TOOLS) return UNKNOWN;
+    this.#tools.add(tool);
+    return tool;
+  }
+}
