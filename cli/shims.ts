@@ -62,7 +62,7 @@ export function openBench(
   return new Bench({ sides, waivers, rule, record: { log, state, secrets, target: { product, instance }, stamp } });
 }
 
-function followedWaivers({ config, logger }: Runtime, name: string): () => readonly Waiver[] {
+export function followedWaivers({ config, logger }: Runtime, name: string): () => readonly Waiver[] {
   return followWaivers(waiverSource(config, name), (error) =>
     logger.error({ shim: name }, `The waivers stay as they were. ${messageOf(error)}`),
   );

@@ -59,6 +59,13 @@ export class Bench {
   }
 
   async try(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
+    const tried = await this.compare(subject, source, signal);
+    await this.record(tried);
+    return tried;
+  }
+
+  /** Stores nothing. What it gives is plain data, so that another process can record it. */
+  async compare(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
     const { format } = this.sides;
     const { record, clock = Date.now, rule = (hearing: Hearing) => rulingOn(hearing, format) } = this.#options;
     const waivers = this.#options.waivers?.() ?? [];
@@ -72,18 +79,22 @@ export class Bench {
       return ruling && { ...ruling, found };
     });
     if (event.evidence) this.#shadowed.count++;
-    if (event.plants) this.#count(event, event.plants);
 
     const excerpt = exhibits && excerptOf(subject.call, found, exhibits, format, secrets);
     if (excerpt) event.cause = causeOf(event, excerpt);
+    return { event, excerpt };
+  }
+
+  async record({ event, excerpt }: Tried): Promise<void> {
+    const { record, clock = Date.now } = this.#options;
+    if (event.plants) this.#count(event, event.plants);
     try {
       const stored = record && excerpt && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
-      if (stored) await new Excerpts(record.state, stamp.shim).keep(event.cause as string, event.call, stored);
+      if (stored) await new Excerpts(record.state, event.shim).keep(event.cause as string, event.call, stored);
     } finally {
       // A mismatch must block, even if there is no room for its excerpt.
       await record?.log.append(event);
     }
-    return { event, excerpt };
   }
 
   finish(): PlantReport {

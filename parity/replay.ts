@@ -34,6 +34,9 @@ export interface Result extends Finding, Provenance {
   arguments?: ToolCall['arguments'];
 }
 
+/** A bench, or what stands in for one. */
+export type Trying = Pick<Bench, 'sides' | 'try'>;
+
 export interface Pace {
   concurrency?: number;
   /** Calls begun a second, at most. */
@@ -62,18 +65,32 @@ export function leftOut(call: ToolCall, reason: Finding['reason'], note: string)
 /** Tries each call, a few at a time, and yields the results in the order of the calls. */
 export async function* replay(
   items: AsyncIterable<Item> | Iterable<Item>,
-  bench: Bench,
+  bench: Trying,
   signal: AbortSignal,
   { concurrency = REPLAY_CONCURRENCY, rate = Number.POSITIVE_INFINITY }: Pace = {},
 ): AsyncIterable<Result> {
-  const leaving = new AbortController();
-  const stop = (): void => leaving.abort();
+  const underWay = new Set<AbortController>();
+  let stopped = false;
   const running = new Map<string, Promise<unknown>>();
   let nextStart = 0;
 
-  async function tryNow(item: Item): Promise<Finding> {
-    // Each trial has its own signal, which goes with it, whatever listeners the servers' clients leave on it.
-    const own = AbortSignal.any([leaving.signal]);
+  function stop(): void {
+    stopped = true;
+    for (const own of underWay) own.abort();
+  }
+
+  /**
+   * Each trial has its own signal, which goes with it, whatever listeners the servers' clients leave on it.
+   * Node 20's `AbortSignal.any` would keep a reference for every call.
+   */
+  function tryNow(item: Item): Promise<Finding> {
+    if (stopped) return Promise.reject(cancelled());
+    const own = new AbortController();
+    underWay.add(own);
+    return tryInTime(item, own.signal).finally(() => underWay.delete(own));
+  }
+
+  async function tryInTime(item: Item, own: AbortSignal): Promise<Finding> {
     const now = performance.now();
     const start = Math.max(now, nextStart);
     nextStart = start + 1000 / rate;

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { CutoverError, cancelled } from '../../core/errors.ts';
-import { canonicalJson } from '../../core/json.ts';
+import { canonicalJson, parseJson } from '../../core/json.ts';
 import { expiredCalls } from '../../decommission/expired-calls.ts';
 import { Excerpts } from '../../parity/excerpts.ts';
 import { EarlierVerdicts } from '../../parity/replay/earlier-verdicts.ts';
 import { loggedCalls, type Selection } from '../../parity/replay/logged-calls.ts';
+import { sharedBench, sharedPace } from '../../parity/replay/shared-bench.ts';
+import { Spool } from '../../parity/replay/spool.ts';
 import { Translation } from '../../parity/replay/translation.ts';
 import { type Finding, findingOf, type Item, type Result, replay, stoppingAtOutage } from '../../parity/replay.ts';
 import { callDigest } from '../../parity/shape.ts';
@@ -19,6 +21,7 @@ import { openBench, openPairing, stampOf } from '../shims.ts';
 import type { LogOptions } from './options.ts';
 import { noSuchCall, reportOn, withoutSecrets } from './report.ts';
 import { topUp } from './top-up.ts';
+import { openWorkers } from './workers.ts';
 
 /** A replay that has begun. It is forgotten when it ends. */
 interface Run extends Selection {
@@ -33,24 +36,27 @@ export async function replayLog(invocation: Invocation, name: string, options: L
   const { config, log, state, secrets } = runtime;
   const runs = state.collection<Run>('replays');
   const run = runOf(options, stampOf(config, name), runs.get(name));
+  const workers = options.workers ? await openWorkers(runtime, run.stamp) : undefined;
+  const pace = workers ? sharedPace(options) : options;
   const builtIn = openCatalogue(runtime);
   const pairing = openPairing(runtime, name, builtIn);
 
   return withoutSecrets(secrets, async () => {
     const legacyTools = await pairing.legacy.listTools(harnessContext(signal));
     const sides = stoppingAtOutage(await pairing.sides());
-    const bench = openBench({ ...runtime, log: marking(log, run.id) }, name, sides);
+    const own = openBench({ ...runtime, log: marking(log, run.id) }, name, sides);
+    const bench = workers ? sharedBench(own, workers) : own;
     const translation = new Translation(legacyTools, sides, pairing.entry.mapping?.tools);
     const shim = { name, target: pairing.entry, pins: Object.values(config.argumentNames), translation };
 
     const expired = await callsBeforeLog(runtime, name, run.since);
-    const calls = (): AsyncIterable<Item> => loggedCalls(eventsOf(log), shim, run, expired);
-
-    let total = 0;
-    for await (const _ of calls()) {
+    // The calls wait on disk, so that a replay under way does not need the log to be readable.
+    const calls = shutdown.own(new Spool());
+    for await (const item of loggedCalls(eventsOf(log), shim, run, expired)) {
       if (signal.aborted) throw cancelled();
-      total++;
+      calls.add(item);
     }
+    const total = calls.length;
     if (run.call && total === 0) throw noSuchCall(run.call, `the log of ${name}`);
 
     const earlier = options.resume ? shutdown.own(new EarlierVerdicts(eventsOf(log), run.id)) : undefined;
@@ -58,7 +64,8 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const recalled = (event: BodyOf<'verdict'>): Finding =>
       findingOf(event, event.cause ? excerpts.get(event.cause, event.call) : undefined);
     async function* items(): AsyncIterable<Item> {
-      for await (const item of calls()) {
+      for await (const json of calls.drain()) {
+        const item = parseJson(json) as Item;
         const event = item.settled ? undefined : await earlier?.take(callDigest(secrets.hideIn(item.call)));
         yield event ? { ...item, settled: recalled(event) } : item;
       }
@@ -69,17 +76,14 @@ export async function replayLog(invocation: Invocation, name: string, options: L
       // Looking into one call must not cost an interrupted run its place.
       if (!run.call) await runs.put(name, run);
       try {
-        yield* replay(items(), bench, signal, options);
+        yield* replay(items(), bench, signal, pace);
         for (const event of (await earlier?.rest()) ?? [])
           yield { ...recalled(event), from: event.source === 'generated' ? 'generated' : 'shim' };
-        if (run.generate) yield* topUp({ runtime, name, builtIn, bench, translation, signal, pace: options, notes });
+        if (run.generate) yield* topUp({ runtime, name, builtIn, bench, translation, signal, pace, notes });
       } catch (error) {
         if (run.call || !(error instanceof CutoverError)) throw error;
-        throw new CutoverError(
-          error.code,
-          error.message,
-          `The verdicts so far are logged. Go on with \`cutover parity replay ${name} --resume\`.`,
-        );
+        const again = `cutover parity replay ${name} --resume${workers ? ' --workers' : ''}`;
+        throw new CutoverError(error.code, error.message, `The verdicts so far are logged. Go on with \`${again}\`.`);
       }
       if (runs.get(name)?.id === run.id) await runs.delete(name);
     }

@@ -25,6 +25,7 @@ const ofLog = {
     .optional(),
   resume: z.boolean().optional(),
   generate: z.boolean().optional(),
+  workers: z.boolean().optional(),
 };
 
 const required = z.string('is required, unless a legacy server is named').trim().min(1, 'is empty');
@@ -47,6 +48,7 @@ const refusing = (shape: object, where: string): Record<never, never> =>
 
 export const logOptions = z.object({ ...refusing(ofFile, '--calls, and no name'), ...common, ...ofLog });
 export const fileOptions = z.object({ ...refusing(ofLog, 'the name of a legacy server'), ...common, ...ofFile });
+export const workerOptions = z.object({ concurrency: common.concurrency });
 
 export type LogOptions = z.output<typeof logOptions>;
 export type FileOptions = z.output<typeof fileOptions>;

@@ -135,7 +135,7 @@ export function noSuchCall(digest: string, where: string): CutoverError {
 }
 
 /** A server's last words may repeat its credentials. */
-export function withoutSecrets(secrets: Secrets, work: () => Promise<Report>): Promise<Report> {
+export function withoutSecrets<Value>(secrets: Secrets, work: () => Promise<Value>): Promise<Value> {
   return work().catch((error) => {
     throw error instanceof CutoverError ? new CutoverError(error.code, secrets.hide(error.message), error.hint) : error;
   });

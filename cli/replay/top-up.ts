@@ -1,10 +1,9 @@
 import { counted } from '../../core/words.ts';
 import { sampleOf } from '../../decommission/criteria/sample.ts';
 import { Pinned } from '../../legacy-shims/pinned.ts';
-import type { Bench } from '../../parity/bench.ts';
 import { generatedQueries, generatedTableCalls, type Sample, samplesOf } from '../../parity/replay/generate.ts';
 import type { Translation } from '../../parity/replay/translation.ts';
-import { type Item, type Pace, type Result, replay } from '../../parity/replay.ts';
+import { type Item, type Pace, type Result, replay, type Trying } from '../../parity/replay.ts';
 import { callDigest } from '../../parity/shape.ts';
 import { harnessContext, type ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import { legacyEntry } from '../config.ts';
@@ -15,7 +14,7 @@ export interface TopUp {
   runtime: Runtime;
   name: string;
   builtIn: ToolSource;
-  bench: Bench;
+  bench: Trying;
   translation: Translation;
   signal: AbortSignal;
   pace: Pace;
