@@ -10,9 +10,10 @@ import { type NatsLink, unreachable } from './nats-link.ts';
 const CHUNK_BYTES = 256 * 1024;
 /** NATS drops a client for which 64 MB wait. */
 const READS_AT_ONCE = 64;
+const PURGE_STEP = 256;
 
 /**
- * The messages of the files' object store. Each method is a request with a time limit, so none outlasts an outage.
+ * The messages of the files' object store. Each request has a time limit, so no method waits out an outage.
  * Subjects are given without the bucket's prefix. A bucket that does not exist reads as an empty one.
  */
 export class ObjectBucket {
@@ -68,9 +69,14 @@ export class ObjectBucket {
     return Object.keys(info?.state.subjects ?? {}).map((subject) => subject.slice(this.#prefix.length));
   }
 
+  /** Oldest first, in steps: purging gigabytes at once would hold up the bucket, and outlast a request. */
   async purge(pattern: string): Promise<void> {
     const filter = this.#prefix + pattern;
-    await this.#request(({ manager }) => manager.streams.purge(this.#stream, { filter }).catch(missing));
+    for (let oldest = await this.next(pattern, 0); oldest; ) {
+      const seq = oldest.seq + PURGE_STEP;
+      await this.#request(({ manager }) => manager.streams.purge(this.#stream, { filter, seq }).catch(missing));
+      oldest = await this.next(pattern, oldest.seq + 1);
+    }
   }
 
   close(): Promise<void> {

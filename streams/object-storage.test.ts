@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { Objm } from '@nats-io/obj';
 import { expect, test } from 'vitest';
@@ -71,6 +72,18 @@ test('a removal, an expiry and a failed write each leave no message', async () =
   await storage.close();
   await replica().sweep(facts.expiresAt);
   expect(await messages()).toBe(0);
+});
+
+test('a file of several hundred chunks is removed whole, and its neighbour stays', async () => {
+  const { replica, messages } = await setUp();
+  let now = 0;
+  const storage = replica(() => (now += TRICKLE_MS));
+  const drops = () => Readable.from(Array.from({ length: 600 }, () => Buffer.from('x')));
+  const neighbour = { owner: 'ann', id: 'b2' };
+  await Promise.all([key, neighbour].map((at) => storage.write(at, drops(), () => facts)));
+  await storage.remove(key);
+  expect(await messages()).toBe(602);
+  expect(await buffer((await storage.find(neighbour)).read())).toHaveLength(600);
 });
 
 test('the chunks of a writer that is gone are swept by another, once they are old, and no whole file is', async () => {
