@@ -1,4 +1,4 @@
-import { AckPolicy, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
+import { AckPolicy, type ConsumerInfo, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { isObject, parseJson } from '../core/json.ts';
 import { decodeEvent, readable } from './event-log.ts';
@@ -9,19 +9,14 @@ import { ID_HEADER, type NatsLink, REQUEST_MS } from './nats-link.ts';
 const PAGE_BYTES = 1024 * 1024;
 /** A fetch by bytes asks for this many messages at most, and the client does not notice that they have all come. */
 const FETCH_MESSAGES = 100;
+const ASK_AGAIN_MS = 40;
 
 /**
  * The next messages after a position, none missing between them. Each page has a consumer of its own,
  * so a reader may pause for as long as it likes and nothing piles up for it.
  */
 export async function pageAfter(link: NatsLink, position: number, stream = link.config.stream): Promise<JsMsg[]> {
-  const info = await link.manager.consumers.add(stream, {
-    deliver_policy: DeliverPolicy.StartSequence,
-    opt_start_seq: position + 1,
-    ack_policy: AckPolicy.None,
-    inactive_threshold: nanos(2 * REQUEST_MS),
-    mem_storage: true,
-  });
+  const info = await consumerAfter(link, position, stream);
   const consumer = link.manager.jetstream().consumers.getConsumerFromInfo(info);
   const page: JsMsg[] = [];
 
@@ -41,6 +36,25 @@ export async function pageAfter(link: NatsLink, position: number, stream = link.
   if (info.num_pending > 0) await link.whileOpen(fill(), 2 * REQUEST_MS);
   await consumer.delete();
   return page;
+}
+
+/** A cluster also places consumers on a node that has just died, and then nobody answers. So we soon ask for another. */
+function consumerAfter(link: NatsLink, position: number, stream: string): Promise<ConsumerInfo> {
+  const config = {
+    deliver_policy: DeliverPolicy.StartSequence,
+    opt_start_seq: position + 1,
+    ack_policy: AckPolicy.None,
+    inactive_threshold: nanos(2 * REQUEST_MS),
+    mem_storage: true,
+  };
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<ConsumerInfo>((resolve, reject) => {
+    function ask(waitMs: number): void {
+      link.manager.consumers.add(stream, config).then(resolve, reject);
+      if (link.connection.info?.cluster) timer = setTimeout(ask, waitMs, waitMs * 1.3);
+    }
+    ask(ASK_AGAIN_MS);
+  }).finally(() => clearTimeout(timer));
 }
 
 /** Undefined for a message that is not an event: anyone may publish on our subjects. */

@@ -1,7 +1,7 @@
 import { cleanUp } from './cleanup.ts';
 import { dockerAnswers, startPostgresContainer } from './containers.ts';
 import { queryOnce, startPostgres } from './postgres.ts';
-import { findChromium, findServer } from './programs.ts';
+import { findChromium, findProgram } from './programs.ts';
 import { announceSharedServers } from './shared-servers.ts';
 
 /** Starts the one Postgres that all test files share. */
@@ -10,8 +10,8 @@ export async function setup(): Promise<void> {
     const docker = dockerAnswers();
     if (!docker) {
       // Unpacking now keeps downloads out of the tests' time limits, and reports a missing server once.
-      findServer('nats-server');
-      findServer('pgbouncer');
+      findProgram('nats-server');
+      findProgram('pgbouncer');
       findChromium();
     }
     const { url } = docker && !process.env.CUTOVER_TEST_PG_BIN ? await startPostgresContainer() : await startPostgres();

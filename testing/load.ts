@@ -60,7 +60,8 @@ export function startLoad(urls: () => string[], token: string, rate = Number.POS
   async function caller(): Promise<void> {
     while (running) {
       due = Math.max(due, performance.now() - 20) + 1000 / rate;
-      if (due > performance.now()) await sleep(due - performance.now());
+      const early = due - performance.now();
+      if (early > 0) await sleep(early);
       await call(next++).catch(() => {
         seen.unanswered++;
         return sleep(20);

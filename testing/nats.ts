@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { tempDir } from './cleanup.ts';
 import { dockerAnswers, startNatsContainer } from './containers.ts';
-import { findServer } from './programs.ts';
+import { findProgram } from './programs.ts';
 import { freePort, loopback, type Stoppable, startServerProcess } from './server-process.ts';
 
 export interface TestNats extends Stoppable {
@@ -10,7 +10,7 @@ export interface TestNats extends Stoppable {
 
 /** The path of a `nats-server` executable. */
 export function natsBinary(): string {
-  return join(findServer('nats-server').bin, 'nats-server');
+  return join(findProgram('nats-server').bin, 'nats-server');
 }
 
 /** A private NATS server with JetStream. Stopping and starting it keeps its port and its store. */

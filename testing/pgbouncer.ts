@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempDir } from './cleanup.ts';
-import { findServer } from './programs.ts';
+import { findProgram } from './programs.ts';
 import { freePort, handToUnprivileged, loopback, startServerProcess, unprivileged } from './server-process.ts';
 
 /** Puts PgBouncer, in transaction mode, in front of a database. The URL that it returns keeps the user and password. */
@@ -29,7 +29,7 @@ pool_mode = transaction
 `,
   );
 
-  const { bin, env } = findServer('pgbouncer');
+  const { bin, env } = findProgram('pgbouncer');
   await startServerProcess({
     // It drops root itself, after loading from a checkout that `nobody` may be unable to enter.
     command: [join(bin, 'pgbouncer'), ...(unprivileged ? ['--user=nobody'] : []), config],

@@ -9,3 +9,11 @@ export function megabytesOf(pid: unknown, field: 'VmRSS' | 'VmHWM'): number {
 export function descriptorsOf(pid: unknown): number {
   return readdirSync(`/proc/${pid}/fd`).length;
 }
+
+/** User and system time, of all its threads. Linux counts it in hundredths of a second. */
+export function cpuSecondsOf(pid: unknown): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /, '')
+    .split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}

@@ -12,12 +12,12 @@ export interface Programs {
 
 const debianVersions = 'usr/lib/postgresql';
 
-/** Where a server that Debian packages under its own name is: on this system, or else unpacked. */
-export function findServer(name: 'nats-server' | 'pgbouncer'): Programs {
+/** Where a program that Debian packages under its own name is: on this system, or else unpacked. */
+export function findProgram(name: 'nats-server' | 'pgbouncer' | 'wrk'): Programs {
   const installed = folderOnPath(name);
   if (installed) return { bin: installed, env: process.env };
   const root = unpackDebian(name);
-  return { bin: join(root, 'usr/sbin'), env: libraryEnvironment(root) };
+  return { bin: join(root, name === 'wrk' ? 'usr/bin' : 'usr/sbin'), env: libraryEnvironment(root) };
 }
 
 /** Debian's `chromium` command is a script with fixed paths, so an unpacked tree gives the executable behind it. */

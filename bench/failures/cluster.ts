@@ -64,7 +64,15 @@ export const cluster: Scenario = async (quick) => {
   const matches = JSON.parse(await report).counts.match;
   const exact = [matches, verdicts.length, new Set(verdicts).size].every((count) => count === replayed);
   return {
-    counts: { ...counts, replayed, matches, verdicts: verdicts.length, distinct: new Set(verdicts).size, revocationMs },
+    counts: {
+      ...counts,
+      replayed,
+      matches,
+      wasRunning,
+      verdicts: verdicts.length,
+      distinct: new Set(verdicts).size,
+      revocationMs,
+    },
     holds: holds && noneFailed(seen) && wasRunning && exact && (quick || revocationMs < 1000),
   };
 };

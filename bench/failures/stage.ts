@@ -57,7 +57,7 @@ export async function backlogOf(url: string): Promise<number> {
 export async function secondsToDrain(...urls: string[]): Promise<number> {
   const start = performance.now();
   for (const url of urls) await until('the backlog has drained', async () => (await backlogOf(url)) === 0, 600_000);
-  return Math.round((performance.now() - start) / 100) / 10;
+  return (performance.now() - start) / 1000;
 }
 
 export function noneFailed({ answered, right, unanswered }: Seen): boolean {
