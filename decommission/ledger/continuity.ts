@@ -44,12 +44,16 @@ export function observeContinuity(continuity: Continuity, event: LogEvent, at: n
 }
 
 export function lostEvents({ stores, writers }: Continuity): number {
-  const missing = (all: Ranges[]): number =>
-    all.reduce(
-      (sum, ranges) => sum + ranges.reduce((left, [first, last]) => left - (last - first + 1), lastOf(ranges)),
-      0,
-    );
+  const missing = (all: Ranges[]): number => all.reduce((sum, ranges) => sum + lastOf(ranges) - sizeOf(ranges), 0);
   return Math.max(missing([...stores.values()].map(({ seen }) => seen)), missing([...writers.values()]));
+}
+
+export function seenEvents({ stores }: Continuity): number {
+  return [...stores.values()].reduce((sum, { seen }) => sum + sizeOf(seen), 0);
+}
+
+export function knowsOtherStores({ stores }: Continuity, than: Continuity): boolean {
+  return [...stores.keys()].some((id) => !than.stores.has(id));
 }
 
 /** When each machine that was serving the shim, and never said that it stopped, was last heard from. */
@@ -69,4 +73,8 @@ export function reachOf({ stores }: Continuity): Record<string, number> {
 
 function lastOf(ranges: Ranges): number {
   return ranges.at(-1)?.[1] ?? 0;
+}
+
+function sizeOf(ranges: Ranges): number {
+  return ranges.reduce((sum, [first, last]) => sum + last - first + 1, 0);
 }

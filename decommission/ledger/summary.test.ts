@@ -54,6 +54,20 @@ test("the shared summary serves a shim that is newer than it, and never stands i
   expect(await history.blocking(history.events.slice(left[0].position - 1))).toContain('coverage');
 });
 
+test('a machine whose events have all expired still counts, though no gap shows', async () => {
+  const history = await summarised(migrated().shadow(1, 50, 'mismatch'));
+  const left = [{ ...history.events.at(-1), store: 'new', position: 1, writer: 'new', seq: 1, id: 'new-1' }];
+  expect((await ledgerOf('old', () => left)).disputes.byCall.size).toBe(1);
+});
+
+test('an earlier summary that reaches the log late does not displace a fuller one', async () => {
+  const history = migrated();
+  const earlier = summarise(await ledgerOf('old', () => history.events));
+  const covered = history.shadow(1, 50, 'mismatch').events.length;
+  (await summarised(history)).add(earlier);
+  expect(await history.checklist(history.events.slice(covered))).toEqual(await history.checklist());
+});
+
 test('a summary of a later format is refused', async () => {
   const history = migrated().add({ type: 'summary', of: 'old', format: LEDGER_FORMAT + 1, ledger: '' });
   await expect(history.checklist(history.events.slice(5))).rejects.toThrow('format 2');

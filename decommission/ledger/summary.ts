@@ -1,7 +1,7 @@
 import { parse, stringify } from 'devalue';
 import { CutoverError } from '../../core/errors.ts';
 import type { BodyOf, LogEvent } from '../../streams/events.ts';
-import { lostEvents } from './continuity.ts';
+import { knowsOtherStores, lostEvents, seenEvents } from './continuity.ts';
 import { emptyLedger, type Ledger, observe } from './ledger.ts';
 
 /**
@@ -25,21 +25,26 @@ export function restore({ format, ledger }: Summary): Ledger {
   throw new CutoverError('invalid_file', message, 'Upgrade Cutover.');
 }
 
-/** Adds up a log. Where events have expired, it starts from the latest summary instead, and calls `read` again. */
+/**
+ * Adds up a log. Where events have expired, it starts from the fullest summary instead, and calls `read` again.
+ * That need not be the last: a replica that was cut off ships its summary late.
+ */
 export async function ledgerOf(
   shim: string,
   read: () => AsyncIterable<LogEvent> | Iterable<LogEvent>,
 ): Promise<Ledger> {
   const plain = emptyLedger(shim);
-  const latest = new Map<string, Summary>();
+  const fullest = new Map<string, Ledger>();
   for await (const event of read()) {
     observe(plain, event);
-    if (event.type === 'summary' && [shim, NO_SHIM].includes(event.of)) latest.set(event.of, event);
+    if (event.type !== 'summary' || ![shim, NO_SHIM].includes(event.of)) continue;
+    const [known, next] = [fullest.get(event.of), restore(event)];
+    if (!known || seenEvents(next.continuity) >= seenEvents(known.continuity)) fullest.set(event.of, next);
   }
-  const summary = latest.get(shim) ?? latest.get(NO_SHIM);
-  if (!summary || lostEvents(plain.continuity) === 0) return plain;
-  const ledger = restore(summary);
-  if (ledger.shim !== shim && ledger.shims.has(shim)) return plain;
+  const ledger = fullest.get(shim) ?? fullest.get(NO_SHIM);
+  if (!ledger || (ledger.shim !== shim && ledger.shims.has(shim))) return plain;
+  // A machine whose events have all expired leaves no gap.
+  if (lostEvents(plain.continuity) === 0 && !knowsOtherStores(ledger.continuity, plain.continuity)) return plain;
   ledger.shim = shim;
   for await (const event of read()) observe(ledger, event);
   return ledger;
