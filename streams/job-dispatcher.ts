@@ -16,6 +16,7 @@ import {
   type Note,
   noteSchema,
   type Outcome,
+  QUEUE,
   REOFFER_MS,
   type Ticket,
 } from './job-queue.ts';
@@ -54,7 +55,7 @@ export class JobDispatcher<Job, Result> {
 
   private constructor(config: NatsConfig, stamp: Stamp, logger: Logger, secret: CryptoKey, shown: JWK) {
     this.#stamp = stamp;
-    this.#link = new KeptLink(config);
+    this.#link = new KeptLink(config, QUEUE);
     this.#queue = new JobQueue(config, logger);
     this.#roll = new Roll(stamp, logger);
     this.#keys = { secret, shown };

@@ -10,6 +10,8 @@ import type { NatsConfig } from './nats-config.ts';
 import type { NatsLink } from './nats-link.ts';
 import { parseObject } from './stream-pages.ts';
 
+/** What errors call it. */
+export const QUEUE = 'The queue of jobs';
 /** A worker says this often that it still has its job. */
 export const BEAT_MS = 1000;
 /** After this long without that, the job may go to another worker. */

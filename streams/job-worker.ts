@@ -17,6 +17,7 @@ import {
   JobQueue,
   type Note,
   type Outcome,
+  QUEUE,
   rollCallSchema,
   type Ticket,
   ticketSchema,
@@ -61,7 +62,7 @@ export class JobWorker<Job, Result> {
 
   constructor(config: NatsConfig, trade: Trade<Job, Result>) {
     this.#trade = trade;
-    this.#link = new KeptLink(config);
+    this.#link = new KeptLink(config, QUEUE);
     this.#queue = new JobQueue(config, trade.logger);
   }
 

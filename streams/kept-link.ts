@@ -4,10 +4,13 @@ import { NatsLink, unreachable } from './nats-link.ts';
 /** A link that is opened when it is first needed, and again after any failure. */
 export class KeptLink {
   readonly config: NatsConfig;
+  readonly #what: string | undefined;
   readonly #closing = new AbortController();
   #opening: Promise<NatsLink> | undefined;
 
-  constructor(config: NatsConfig) {
+  /** Errors call what the link is for `what`, or else the log's stream. */
+  constructor(config: NatsConfig, what?: string) {
+    this.#what = what;
     this.config = config;
   }
 
@@ -18,7 +21,7 @@ export class KeptLink {
       link = await this.#current();
       return await work(link);
     } catch (cause) {
-      const error = unreachable(this.config, cause);
+      const error = unreachable(this.config, cause, this.#what);
       if (error !== cause) await link?.close();
       throw error;
     }

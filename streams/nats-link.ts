@@ -133,10 +133,11 @@ async function firstToGreet(servers: NatsServer[], signal?: AbortSignal): Promis
   }
 }
 
-export function unreachable({ url, stream }: NatsConfig, cause: unknown): CutoverError {
+/** `what` names the thing on NATS that was wanted, where that is not the log's stream. */
+export function unreachable({ url, stream }: NatsConfig, cause: unknown, what?: string): CutoverError {
   if (cause instanceof CutoverError) return cause;
   const addresses = natsServers(url).map(({ host, port }) => `${host}:${port}`);
-  const message = `The stream ${stream} on NATS at ${addresses.join(', ')} is unavailable: ${messageOf(cause)}.`;
-  const hint = 'Check that NATS runs with JetStream, and `nats.url`. Events wait on this machine meanwhile.';
+  const message = `${what ?? `The stream ${stream}`} on NATS at ${addresses.join(', ')} is unavailable: ${messageOf(cause)}.`;
+  const hint = `Check that NATS runs with JetStream, and \`nats.url\`.${what ? '' : ' Events wait on this machine meanwhile.'}`;
   return new CutoverError('unavailable', message, hint);
 }

@@ -7,6 +7,7 @@ import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
 import { type NatsLink, unreachable } from './nats-link.ts';
 
+const WHAT = 'The object store of files';
 const CHUNK_BYTES = 256 * 1024;
 /** NATS drops a client for which 64 MB wait. */
 const READS_AT_ONCE = 64;
@@ -29,7 +30,7 @@ export class ObjectBucket {
     this.name = `${config.stream}_FILES`;
     this.#stream = `OBJ_${this.name}`;
     this.#prefix = `$O.${this.name}.`;
-    this.#link = new KeptLink(config);
+    this.#link = new KeptLink(config, WHAT);
     this.#logger = logger;
   }
 
@@ -94,7 +95,7 @@ export class ObjectBucket {
       const result = await this.#link.use((link) =>
         work(link).catch((error) => {
           // A refusal, as by a full store, leaves the link sound for the other transfers on it.
-          throw error instanceof JetStreamApiError ? unreachable(link.config, error) : error;
+          throw error instanceof JetStreamApiError ? unreachable(link.config, error, WHAT) : error;
         }),
       );
       this.#lastProblem = undefined;

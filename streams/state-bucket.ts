@@ -3,11 +3,14 @@ import { type KV, Kvm } from '@nats-io/kv';
 import { z } from 'zod';
 import { digestOfText } from '../core/digest.ts';
 import { CutoverError } from '../core/errors.ts';
+import type { NatsConfig } from './nats-config.ts';
 import type { NatsLink } from './nats-link.ts';
 import { isLater, type StateRecord } from './state-file.ts';
 import { pageAfter, parseObject } from './stream-pages.ts';
 
 const RECORD_VERSION = 1;
+/** Headers count toward the size of a message. */
+const HEADER_BYTES = 128;
 const OVERTAKEN: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
@@ -38,8 +41,8 @@ export class StateBucket {
   }
 
   static async open(link: NatsLink): Promise<StateBucket> {
-    const { stream, replicas } = link.config;
-    const name = `${stream}_STATE`;
+    const { replicas } = link.config;
+    const name = bucketOf(link.config);
     return new StateBucket(link, name, await new Kvm(link.manager.jetstream()).create(name, { replicas }));
   }
 
@@ -69,13 +72,15 @@ export class StateBucket {
     return isLater(record, this.#known.get(keyOf(record))?.record);
   }
 
+  fits(record: StateRecord): boolean {
+    return Buffer.byteLength(textOf(record)) + HEADER_BYTES <= (this.link.connection.info?.max_payload ?? Infinity);
+  }
+
   /** False if another machine has written that key since the last `news`. */
   async put(record: StateRecord): Promise<boolean> {
     const key = keyOf(record);
-    const { collection, key: name, json, expiresAt, stamp } = record;
-    const text = JSON.stringify({ v: RECORD_VERSION, collection, key: name, json, expiresAt, stamp });
     try {
-      const revision = await this.#kv.put(key, text, { previousSeq: this.#known.get(key)?.revision ?? 0 });
+      const revision = await this.#kv.put(key, textOf(record), { previousSeq: this.#known.get(key)?.revision ?? 0 });
       this.#known.set(key, { revision, record });
       return true;
     } catch (error) {
@@ -96,6 +101,14 @@ export class StateBucket {
       this.#known.delete(key);
     }
   }
+}
+
+export function bucketOf({ stream }: NatsConfig): string {
+  return `${stream}_STATE`;
+}
+
+function textOf({ collection, key, json, expiresAt, stamp }: StateRecord): string {
+  return JSON.stringify({ v: RECORD_VERSION, collection, key, json, expiresAt, stamp });
 }
 
 /** A key in the bucket may hold few characters, and ours hold users' names. */

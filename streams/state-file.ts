@@ -33,6 +33,8 @@ export interface StateRecord {
 
 export type Change = Omit<StateRecord, 'stamp'> & { local?: boolean };
 
+type Name = Pick<StateRecord, 'collection' | 'key'>;
+
 interface Cached {
   value: unknown;
   until: number;
@@ -48,6 +50,8 @@ export class StateFile {
   readonly #sqlite: Sqlite;
   readonly #sql;
   readonly #cache = new LRUCache<string, Cached>({ max: 10_000 });
+  /** Records from NATS that the file has refused. They hold all the same, since one may be a revocation. */
+  readonly #unsaved = new Map<string, StateRecord>();
   #seenVersion = 0;
   #checkedAt = Number.NEGATIVE_INFINITY;
 
@@ -79,7 +83,7 @@ export class StateFile {
 
   list(collection: string, prefix: string): [string, unknown][] {
     return this.#remembered(`${collection}?${prefix}`, () => {
-      const live = this.#live(this.#sql.range.all(collection, prefix, `${prefix}\u{10FFFF}`) as StateRecord[]);
+      const live = this.#live(this.#range(collection, prefix));
       return { value: live.map(({ key, json }) => [key, parseJson(json)]), until: firstExpiry(live) };
     }) as [string, unknown][];
   }
@@ -98,18 +102,29 @@ export class StateFile {
     });
   }
 
-  /** Takes records that NATS holds, unless this machine's are later. */
-  async merge(records: readonly StateRecord[]): Promise<void> {
+  /** Takes records that NATS holds, unless this machine's are later. If that fails, the next call stores them too. */
+  async merge(news: readonly StateRecord[]): Promise<void> {
+    const records = [...this.#unsaved.values(), ...news];
     if (records.length === 0) return;
-    const isNews = (record: StateRecord): boolean => {
-      const known = this.#recordOf(record);
-      return known ? isLater(record, known) : !this.#hasExpired(record);
-    };
     const unsent = new Set(this.unsent().map(nameOf));
-    const confirms = (record: StateRecord): boolean => unsent.has(nameOf(record)) && !this.hasLater(record);
-    const wanted = (): StateRecord[] => records.filter((record) => isNews(record) || confirms(record));
-    // Every process of a machine sees the same records, and only the first needs to write.
-    if (wanted().length > 0) await this.#transaction(() => wanted().map((record) => this.#store(record, false)));
+    const isWanted = (record: StateRecord): boolean => {
+      const stored = this.#storedOf(record);
+      if (!stored) return !this.#hasExpired(record);
+      return isLater(record, stored) || (unsent.has(nameOf(record)) && !isLater(stored, record));
+    };
+    try {
+      // Every process of a machine sees the same records, and only the first needs to write.
+      if (records.some(isWanted)) {
+        await this.#transaction(() => {
+          for (const record of records) if (isWanted(record)) this.#store(record, false);
+        });
+      }
+      this.#unsaved.clear();
+    } catch (error) {
+      for (const record of news) if (!this.hasLater(record)) this.#unsaved.set(nameOf(record), record);
+      this.#cache.clear();
+      throw error;
+    }
   }
 
   hasLater(record: StateRecord): boolean {
@@ -130,7 +145,22 @@ export class StateFile {
     this.#sqlite.close();
   }
 
-  #recordOf({ collection, key }: Pick<StateRecord, 'collection' | 'key'>): StateRecord | undefined {
+  #range(collection: string, prefix: string): (StateRecord | undefined)[] {
+    const stored = this.#sql.range.all(collection, prefix, `${prefix}\u{10FFFF}`) as StateRecord[];
+    const unsaved = [...this.#unsaved.values()].filter(
+      (one) => one.collection === collection && one.key.startsWith(prefix),
+    );
+    if (unsaved.length === 0) return stored;
+    const keys = new Set([...stored, ...unsaved].map(({ key }) => key));
+    return [...keys].sort().map((key) => this.#recordOf({ collection, key }));
+  }
+
+  #recordOf(name: Name): StateRecord | undefined {
+    const [stored, unsaved] = [this.#storedOf(name), this.#unsaved.get(nameOf(name))];
+    return unsaved && isLater(unsaved, stored) ? unsaved : stored;
+  }
+
+  #storedOf({ collection, key }: Name): StateRecord | undefined {
     return this.#sql.one.get(collection, key) as StateRecord | undefined;
   }
 
@@ -173,7 +203,7 @@ export class StateFile {
   }
 }
 
-function nameOf({ collection, key }: Pick<StateRecord, 'collection' | 'key'>): string {
+export function nameOf({ collection, key }: Name): string {
   return `${collection}/${key}`;
 }
 

@@ -1,5 +1,7 @@
+import { join } from 'node:path';
+import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { tempDir } from '../testing/cleanup.ts';
+import { onCleanup, tempDir } from '../testing/cleanup.ts';
 import { openLog, ownStream, plainClient, range } from '../testing/event-logs.ts';
 import { startNats } from '../testing/nats.ts';
 
@@ -93,4 +95,42 @@ test('an entry that has expired leaves the bucket', async () => {
   now = 11;
   await expect.poll(async () => (await manager.streams.info(`KV_${nats.stream}_STATE`)).state.messages).toBe(1);
   expect(items.list()).toEqual([['lasting', 2]]);
+});
+
+test('a value that is too large for NATS holds up no other change, and claims no name', async () => {
+  const nats = ownStream(server.url);
+  const [one, other] = [await replica(nats), await replica(nats)];
+  const large = 'x'.repeat(2 ** 20);
+  await one.items.put('large', large);
+  await one.items.put('token', 'revoked');
+  await expect.poll(() => other.items.list()).toEqual([['token', 'revoked']]);
+  await expect(one.items.create('name', large)).rejects.toMatchObject({ code: 'too_large' });
+  expect(one.notes).toEqual([expect.stringContaining('too large for NATS')]);
+});
+
+test('a replica that cannot write its copy still obeys changes, says why, and stores them once it can', async () => {
+  const nats = ownStream(server.url);
+  const [one, other] = [await replica(nats), await replica(nats)];
+  await Promise.all([one.items.put('token', 'active'), one.items.put('gone', 1)]);
+  await expect.poll(() => other.items.list()).toHaveLength(2);
+  const file = new Database(join(other.dataDir, 'state.db'));
+  onCleanup(() => void file.close());
+  file.exec("create trigger refuse before insert on entries begin select raise(fail, 'disk is full'); end");
+  await Promise.all([one.items.put('token', 'revoked'), one.items.delete('gone'), one.items.put('new', 2)]);
+  const expected = [
+    ['new', 2],
+    ['token', 'revoked'],
+  ];
+  await expect.poll(() => other.items.list()).toEqual(expected);
+  expect(other.items.get('token')).toBe('revoked');
+  expect(other.notes).toEqual([expect.stringMatching(/^state.db cannot be written: disk is full/)]);
+  file.exec('drop trigger refuse');
+  const sameMachine = await replica(undefined, { dataDir: other.dataDir });
+  await expect.poll(() => sameMachine.items.list()).toEqual(expected);
+});
+
+test('an outage of the state is not blamed on the stream of events', async () => {
+  const own = await startNats();
+  await own.stop();
+  expect((await replica({ url: own.url })).notes).toEqual([expect.stringMatching(/^The bucket CUTOVER_STATE on NATS/)]);
 });

@@ -4,8 +4,8 @@ import { CutoverError, messageOf } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
-import { StateBucket } from './state-bucket.ts';
-import type { Change, StateFile } from './state-file.ts';
+import { bucketOf, StateBucket } from './state-bucket.ts';
+import { type Change, nameOf, type StateFile, type StateRecord } from './state-file.ts';
 
 /** A change reaches every replica within this, and the time of two requests. */
 const POLL_MS = 200;
@@ -24,14 +24,17 @@ export class StateSync {
   readonly #logger: Logger;
   readonly #inTurn = pLimit(1);
   readonly #stopping = new AbortController();
+  /** The records that have been reported as too large. */
+  readonly #oversized = new Set<string>();
   #bucket: StateBucket | undefined;
   #running: Promise<void> | undefined;
   #failing = false;
+  #unwritable = false;
   #syncedAt: number | undefined;
 
   constructor(file: StateFile, config: NatsConfig, logger: Logger) {
     this.#file = file;
-    this.#link = new KeptLink(config);
+    this.#link = new KeptLink(config, `The bucket ${bucketOf(config)}`);
     this.#logger = logger;
   }
 
@@ -88,7 +91,7 @@ export class StateSync {
         const bucket = known ?? (await StateBucket.open(link));
         const asked = this.#file.clock();
         const news = await bucket.news();
-        await this.#file.merge(news);
+        await this.#merge(news);
         // The bucket may lack what this machine knows, or have been given something older.
         if (!known || news.some((record) => this.#file.hasLater(record)))
           await this.#send(bucket, () => this.#file.shared());
@@ -102,14 +105,35 @@ export class StateSync {
 
   async #send(bucket: StateBucket, records = () => this.#file.unsent()): Promise<void> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const all = records();
+      const all = records().filter((record) => this.#canSend(bucket, record));
       const stored = [];
       for (const record of all) if (!bucket.lacks(record) || (await bucket.put(record))) stored.push(record);
-      await this.#file.merge(stored);
+      await this.#merge(stored);
       if (stored.length === all.length) return bucket.removeExpired(this.#file.clock());
-      await this.#file.merge(await bucket.news());
+      await this.#merge(await bucket.news());
     }
     throw new Error('other machines keep changing the same keys');
+  }
+
+  /** One record that NATS would refuse must not hold up the others, which may be revocations. */
+  #canSend(bucket: StateBucket, record: StateRecord): boolean {
+    const name = nameOf(record);
+    if (this.#oversized.has(`${name}@${record.stamp}`)) return false;
+    if (bucket.fits(record)) return true;
+    this.#oversized.add(`${name}@${record.stamp}`);
+    this.#logger.warn({}, `${name} is too large for NATS, so it holds on this machine only.`);
+    return false;
+  }
+
+  async #merge(records: StateRecord[]): Promise<void> {
+    try {
+      await this.#file.merge(records);
+      this.#unwritable = false;
+    } catch (error) {
+      const meanwhile = 'Changes from other machines hold in this process, and are stored once it can be.';
+      if (!this.#unwritable) this.#logger.warn({}, `state.db cannot be written: ${messageOf(error)}. ${meanwhile}`);
+      this.#unwritable = true;
+    }
   }
 
   /** Only the bucket can say that a key is free on every machine. */
@@ -122,8 +146,10 @@ export class StateSync {
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (this.#file.get(change.collection, change.key) !== undefined) return false;
         const record = this.#file.stamped(change);
+        if (!bucket.fits(record))
+          throw new CutoverError('too_large', 'It is too large for one NATS message.', 'Make it smaller.');
         const won = await bucket.put(record);
-        await this.#file.merge(won ? [record] : await bucket.news());
+        await this.#merge(won ? [record] : await bucket.news());
         if (won) return true;
       }
       return false;
