@@ -1,7 +1,8 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { describe, expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { Shutdown } from '../core/shutdown.ts';
 import { workspace } from '../testing/cutover.ts';
 import { appendCalls, numbersOf, openLog, ownStream, range, readEvents } from '../testing/event-logs.ts';
@@ -61,6 +62,16 @@ describe.each([
     writeFileSync(join(place.dir, 'log.jsonl'), await place.succeed('log', 'export'));
     expect(await place.succeed('decommission', 'verify', files[0], 'log.jsonl')).toContain('bears out');
   });
+});
+
+test('calls that expired before the move to NATS are still replayed, each once', async () => {
+  const place = await migration();
+  await place.gatherEvidence();
+  await trim(place.dir, 100);
+  await place.client.call('query', { sql: 'select * from items where id = 1' });
+  const file = join(place.dir, 'cutover.yaml');
+  writeFileSync(file, stringify({ ...parse(readFileSync(file, 'utf8')), nats: ownStream(server.url) }));
+  expect((await place.cli('parity', 'replay', 'old', '--json')).json().counts.match).toBe(5);
 });
 
 test('events that NATS has not got are kept, whatever their age and size', async () => {

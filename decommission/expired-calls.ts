@@ -1,16 +1,36 @@
 import type { Item } from '../parity/replay.ts';
+import { callDigest } from '../parity/shape.ts';
+import { isUseOf } from '../parity/usage.ts';
+import type { LogEvent } from '../streams/events.ts';
+import type { Bookkeeper } from './bookkeeper.ts';
 import type { Ledger } from './ledger/ledger.ts';
 import { allOf } from './ledger/samples.ts';
 import { callOf } from './ledger/tool-use.ts';
 
-/** The calls that a ledger remembers and that were last made in this stretch, from which the log has none left. */
-export function expiredCalls({ usage }: Ledger, since: number, until: number): Item[] {
-  return [...usage.tools].flatMap(([tool, samples]) =>
-    [...allOf(samples).values()].flatMap((sample): Item[] | Item => {
+/**
+ * The calls that a shim's ledger remembers and the log no longer has. The checklist still asks for their shapes, and
+ * holds their mismatches open. Neither times nor positions tell which they are: events are shipped late, and a move to
+ * NATS numbers them anew.
+ */
+export async function expiredCalls(
+  bookkeeper: Bookkeeper,
+  events: AsyncIterable<LogEvent>,
+  since = 0,
+): Promise<Iterable<Item>> {
+  const [shim, calls] = await bookkeeper.withLedger((ledger) => [ledger.shim, callsSince(ledger, since)] as const);
+  for await (const event of events) if (isUseOf(shim, event)) calls.delete(callDigest(event));
+  return calls.values();
+}
+
+function callsSince({ usage }: Ledger, since: number): Map<string, Item> {
+  const calls = new Map<string, Item>();
+  for (const [tool, samples] of usage.tools) {
+    for (const [digest, sample] of allOf(samples)) {
       const { fates } = sample;
-      const lastAt = Math.max(...Object.values(fates).map((fate) => fate.lastAt));
       const answered = fates.answered ? true : fates.unknown ? undefined : false;
-      return lastAt >= since && lastAt <= until ? { from: 'shim', call: callOf(tool, sample), answered } : [];
-    }),
-  );
+      if (Object.values(fates).some(({ lastAt }) => lastAt >= since))
+        calls.set(digest, { from: 'shim', call: callOf(tool, sample), answered });
+    }
+  }
+  return calls;
 }

@@ -15,7 +15,7 @@ import type { BodyOf, Stamp } from '../../streams/events.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
 import { bookkeeperOf } from '../bookkeepers.ts';
 import type { Invocation, Report } from '../invocation.ts';
-import { openRuntime, type Runtime } from '../runtime.ts';
+import { openRuntime } from '../runtime.ts';
 import { openCatalogue } from '../server.ts';
 import { openBench, openPairing, stampOf } from '../shims.ts';
 import type { LogOptions } from './options.ts';
@@ -49,7 +49,7 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const translation = new Translation(legacyTools, sides, pairing.entry.mapping?.tools);
     const shim = { name, target: pairing.entry, pins: Object.values(config.argumentNames), translation };
 
-    const expired = await callsBeforeLog(runtime, name, run.since);
+    const expired = () => expiredCalls(bookkeeperOf(runtime, name), eventsOf(log), run.since);
     // The calls wait on disk, so that a replay under way does not need the log to be readable.
     const calls = shutdown.own(new Spool());
     for await (const item of loggedCalls(eventsOf(log), shim, run, expired)) {
@@ -90,15 +90,6 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const reproduce = (call: string): string => `cutover parity replay ${name} --call ${call}`;
     return reportOn(results(), invocation, { title: name, total, secrets, notes, reproduce });
   });
-}
-
-/** The checklist still asks for the shapes of calls that retention has removed, and holds their mismatches open. */
-async function callsBeforeLog(runtime: Runtime, name: string, since = 0): Promise<Item[]> {
-  for await (const { position, event } of runtime.log.read()) {
-    if (position === 1) break;
-    return bookkeeperOf(runtime, name).withLedger((ledger) => expiredCalls(ledger, since, Date.parse(event.at)));
-  }
-  return [];
 }
 
 function runOf({ resume, since, call, generate }: LogOptions, stamp: Stamp, interrupted: Run | undefined): Run {

@@ -19,19 +19,24 @@ export interface LoggedShim {
   translation: Translation;
 }
 
-/** The calls that real callers made to a shim, and to the unified server for its product and instance. */
+/**
+ * The calls that real callers made to a shim, and to the unified server for its product and instance.
+ * If the log has been trimmed, `expired` gives the calls that went.
+ */
 export async function* loggedCalls(
   events: AsyncIterable<LogEvent>,
   shim: LoggedShim,
   { since = 0, call }: Selection,
-  expired: readonly Item[] = [],
+  expired: () => Promise<Iterable<Item>>,
 ): AsyncIterable<Item> {
   async function* all(): AsyncIterable<Item> {
-    yield* expired;
+    let isTrimmed = false;
     for await (const event of events) {
+      isTrimmed ||= event.type === 'summary';
       const item = event.type === 'call' && Date.parse(event.at) >= since && itemOf(event, shim);
       if (item) yield item;
     }
+    if (isTrimmed) yield* await expired();
   }
   if (call === undefined) return yield* all();
   for await (const item of all()) if (callDigest(item.call).startsWith(call)) return yield item;
