@@ -17,10 +17,12 @@ export interface Setting {
 /** Each shim's mode. It is kept in the state, so that a change by one process reaches the next call of every other. */
 export class Routes {
   readonly #routes: Collection<Setting>;
+  readonly #state: State;
   readonly #log: EventLog;
 
   constructor(state: State, log: EventLog) {
     this.#routes = state.collection('routes');
+    this.#state = state;
     this.#log = log;
   }
 
@@ -37,7 +39,9 @@ export class Routes {
   /** Returns the setting that the shim had. */
   async move(shim: string, to: Setting, why: Pick<BodyOf<'mode'>, 'forced' | 'operator'> = {}): Promise<Setting> {
     const from = this.settingOf(shim);
-    const stays = from.mode === to.mode && canonicalJson(from.canary) === canonicalJson(to.canary);
+    const isSame = from.mode === to.mode && canonicalJson(from.canary) === canonicalJson(to.canary);
+    // A rollback must also undo a move that this machine has not heard of.
+    const stays = isSame && !this.#state.mayBeStale();
     // The event comes first, so that no mode is ever in force without a record of it.
     if (!stays) await this.#log.append({ type: 'mode', shim, from: from.mode, to: to.mode, canary: to.canary, ...why });
     if (!stays || to.retired) await this.#routes.put(shim, to);

@@ -43,6 +43,10 @@ export class StateSync {
     return this.#syncedAt;
   }
 
+  get isCutOff(): boolean {
+    return this.#failing || this.#syncedAt === undefined;
+  }
+
   async start(): Promise<void> {
     const first = this.#trySync();
     this.#running = first.then(() => this.#run());

@@ -24,11 +24,14 @@ export interface Collection<Value> {
 export interface State {
   /** A `local` one never leaves this machine. */
   collection<Value>(name: string, options?: { local: true }): Collection<Value>;
+  /** Whether other machines may have made changes that this one has not heard of. */
+  mayBeStale(): boolean;
 }
 
 /** Reads come from `file`. Writes go through `shared`, unless they are local. */
-export function stateOn(file: StateFile, shared: Pick<StateFile, 'write'> = file): State {
+export function stateOn(file: StateFile, shared: Pick<StateFile, 'write'> & { isCutOff?: boolean } = file): State {
   return {
+    mayBeStale: () => shared.isCutOff === true,
     collection<Value>(collection: string, { local = false } = {}): Collection<Value> {
       const writer = local ? file : shared;
       const change = (key: string, value?: Value, { expiresAt }: PutOptions = {}): Change => {

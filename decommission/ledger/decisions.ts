@@ -47,7 +47,7 @@ export function observeDecision(
   } else {
     const { from, to, forced, operator } = event;
     decisions.moves.push({ at, from, to, forced: forced?.reason, operator });
-    decisions.returned = to === 'legacy' && (from === 'canary' || from === 'unified');
+    if (from !== to) decisions.returned = to === 'legacy' && (from === 'canary' || from === 'unified');
   }
 }
 
