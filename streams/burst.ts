@@ -26,13 +26,15 @@ interface Ack {
 /**
  * Publishes events at once, and returns the cursor at the last one up to which all are stored, with their count.
  * Each message but the first is stored only directly after the one before it, so none overtakes one that was lost.
- * Another machine's message may break that chain, and the rest then goes in the next burst.
+ * So the last one's acknowledgement proves them all, and only a `careful` burst asks for the others. It learns where
+ * another machine's message broke the chain, and the rest then goes in the next burst. Any other then counts none.
  */
 export async function sendBurst(
   link: NatsLink,
   events: StoredEvent[],
   maxBytes: number,
-): Promise<{ cursor: Cursor; count: number }> {
+  careful: boolean,
+): Promise<{ cursor?: Cursor; count: number }> {
   const messages: Outgoing[] = [];
   for (const { position, json } of events) {
     const event = JSON.parse(json) as LogEvent;
@@ -41,24 +43,26 @@ export async function sendBurst(
     messages.push({ position, id: event.id, subject: subjectOf(link.config.subjectPrefix, event), data });
   }
 
-  const acks = await publish(link, messages);
+  const unasked = careful ? 0 : messages.length - 1;
+  const acks = await publish(link, messages, unasked);
   const refused = acks.findIndex((ack) => ack.error || ack.stream !== link.config.stream || !ack.seq);
+  if (refused === 0 && unasked > 0) return { count: 0 };
   if (refused === 0) {
     throw new Error(acks[0]?.error?.description ?? `it does not take the subjects ${link.config.subjectPrefix}>`);
   }
-  const count = refused < 0 ? acks.length : refused;
-  const { position, id } = messages[count - 1] as Outgoing;
-  return { cursor: { position, id, sequence: acks[count - 1]?.seq as number }, count };
+  const stored = refused < 0 ? acks.length : refused;
+  const { position, id } = messages[unasked + stored - 1] as Outgoing;
+  return { cursor: { position, id, sequence: acks[stored - 1]?.seq as number }, count: unasked + stored };
 }
 
 /** One subscription and one timer serve the whole burst: the client's own `publish` makes a request of each message. */
-async function publish(link: NatsLink, messages: Outgoing[]): Promise<Ack[]> {
+async function publish(link: NatsLink, messages: Outgoing[], unasked: number): Promise<Ack[]> {
   const inbox = `${createInbox()}.`;
   const subscription = link.connection.subscribe(`${inbox}*`);
   const acks: Ack[] = [];
 
   async function collect(): Promise<Ack[]> {
-    let missing = messages.length;
+    let missing = messages.length - unasked;
     for await (const reply of subscription) {
       const index = Number(reply.subject.slice(inbox.length));
       const ack = ackOf(reply);
@@ -74,7 +78,10 @@ async function publish(link: NatsLink, messages: Outgoing[]): Promise<Ack[]> {
     const fields = headers();
     fields.set(ID_HEADER, id);
     if (previous) fields.set(AFTER_HEADER, previous);
-    link.connection.publish(subject, data, { headers: fields, reply: inbox + index });
+    link.connection.publish(subject, data, {
+      headers: fields,
+      reply: index < unasked ? undefined : inbox + (index - unasked),
+    });
     previous = id;
   }
   return link.whileOpen(collect(), REQUEST_MS);

@@ -27,9 +27,10 @@ export class EmbeddedLog implements EventLog {
   readonly #writer = randomBytes(8).toString('hex');
   #watch: Watch = { watching: [] };
   #seq = 0;
+  #last = { now: Number.NaN, at: '' };
   #heartbeats: NodeJS.Timeout | undefined;
   /** Events stay here until they are committed, so a failed commit leaves no gap. */
-  #pending: string[] = [];
+  readonly #pending: string[] = [];
   #commit: Promise<void> | undefined;
   #failing = false;
   #closed = false;
@@ -104,7 +105,9 @@ export class EmbeddedLog implements EventLog {
   #enqueue(body: EventBody): void {
     const fields = stringifyJson(body).slice(1);
     const seq = ++this.#seq;
-    const at = new Date(this.#clock()).toISOString();
+    const now = this.#clock();
+    if (now !== this.#last.now) this.#last = { now, at: new Date(now).toISOString() };
+    const { at } = this.#last;
     const writer = this.#writer;
     this.#pending.push(
       `{"v":${EVENT_VERSION},"id":"${writer}-${seq}","at":"${at}","writer":"${writer}","seq":${seq},${fields}`,
@@ -115,7 +118,6 @@ export class EmbeddedLog implements EventLog {
     if (this.#pending.length === 0) return;
     try {
       this.#store.commit(this.#pending);
-      this.#pending = [];
       this.#failing = false;
     } catch (cause) {
       this.#failing = true;

@@ -4,7 +4,7 @@ import type { Extent, Trimmable } from './retention.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 
 const MIGRATIONS = [
-  `create table events (position integer primary key autoincrement, json text not null);
+  `create table events (position integer primary key, json text not null);
    create table shipping (
      stream text primary key, position integer not null default 0, id text not null default '',
      sequence integer not null default 0, holder text, leased_at integer);
@@ -13,6 +13,7 @@ const MIGRATIONS = [
 
 /** A page ends with the event that passes this size, so that a run of large ones takes little memory. */
 const PAGE_BYTES = 1024 * 1024;
+const MAX_COMMIT = 128;
 /** Few enough that no commit waits long behind their removal. */
 const TRIM_BATCH = 1000;
 
@@ -25,34 +26,48 @@ export interface StoredEvent {
 export class EventStore {
   readonly sqlite: Sqlite;
   readonly #id: string;
-  readonly #insert;
+  /** By the number of events that each takes. */
+  readonly #inserts: ReturnType<Sqlite['prepare']>[] = [];
   readonly #select;
   readonly #end;
 
   constructor(dataDir: string) {
     this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
+    // Moving the write-ahead log into the file waits for the disk, and every call waits with it.
+    this.sqlite.exec('pragma wal_autocheckpoint = 4000');
     this.#id = (this.sqlite.prepare('select id from identity').get() as { id: string }).id;
-    this.#insert = this.sqlite.prepare('insert into events (json) select value from json_each(?) order by key');
     this.#select = this.sqlite.prepare(
-      `with sizes as (select position, octet_length(json) as bytes from events where position > ? order by 1 limit ?),
+      `with sizes as (select position, octet_length(json) as bytes from events where position > ?1 order by 1 limit ?2),
          offsets as (select position, sum(bytes) over (order by position) - bytes as start from sizes)
-       select position, json from events
-       where position in (select position from offsets where start < ${PAGE_BYTES}) order by 1`,
+       select group_concat(position || ' ' || json, char(10)) as page from (
+         select position, json from events
+         where position > ?1 and position <= (select max(position) from offsets where start < ${PAGE_BYTES}) order by 1)`,
     );
     this.#end = this.sqlite.prepare('select coalesce(max(position), 0) as position from events');
   }
 
-  commit(events: readonly string[]): void {
-    // One statement is one transaction, and one crossing into SQLite for all the events.
-    this.#insert.run(JSON.stringify(events));
+  /** Takes events off the front of the list as they are committed. What a failure leaves in it is not stored. */
+  commit(events: string[]): void {
+    while (events.length > 0) {
+      // One statement is one transaction, and one crossing into SQLite for all its events.
+      const count = Math.min(events.length, MAX_COMMIT);
+      this.#inserts[count] ??= this.sqlite.prepare(`insert into events (json) values ${Array(count).fill('(?)')}`);
+      this.#inserts[count].run(events.slice(0, count));
+      events.splice(0, count);
+    }
   }
 
   after(position: number, limit: number): StoredEvent[] {
-    // An event's position is known only once it is committed, so it is added on the way out.
-    return (this.#select.all(position, limit) as StoredEvent[]).map((stored) => ({
-      position: stored.position,
-      json: `${stored.json.slice(0, -1)},"store":"${this.#id}","position":${stored.position}}`,
-    }));
+    // As one text, since each row that crosses from SQLite costs more than its parsing. JSON has no line feed of its own.
+    const { page } = this.#select.get(position, limit) as { page: string | null };
+    return (page?.split('\n') ?? []).map((line) => {
+      const place = line.slice(0, line.indexOf(' '));
+      // An event's position is known only once it is committed, so it is added on the way out.
+      return {
+        position: Number(place),
+        json: `${line.slice(place.length + 1, -1)},"store":"${this.#id}","position":${place}}`,
+      };
+    });
   }
 
   /** The position of the last event. */

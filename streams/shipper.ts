@@ -30,6 +30,7 @@ export class Shipper {
   #running: Promise<void> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #burst = MAX_BURST;
+  #careful = false;
   #closing = false;
   #failing = false;
 
@@ -113,7 +114,9 @@ export class Shipper {
     try {
       if (this.#cursor.get().position !== from.position) return false;
       const events = this.#store.after(from.position, this.#burst);
-      const { cursor, count } = await sendBurst(link, events, maxMessageBytes(link, stream));
+      const { cursor, count } = await sendBurst(link, events, maxMessageBytes(link, stream), this.#careful);
+      this.#careful = count < events.length;
+      if (!cursor) return false;
       // Where other machines keep breaking the chain, short bursts waste less.
       this.#burst = Math.min(MAX_BURST, 2 * (count < events.length ? count : this.#burst));
       // The burst may have gone to a stream that replaced ours a moment ago.

@@ -21,8 +21,9 @@ function request()
 end
 
 function response(status, _, body)
-  local at = body:find('"id":"q', 1, true)
-  local fields = status == 200 and at and expected[body:match("^%d+", at + 7)]
+  -- Some servers write the id first and some last. Searching all of a long reply would slow only those.
+  local id = (body:sub(1, 80) .. body:sub(-80)):match('"id":"q(%d+)')
+  local fields = status == 200 and expected[id]
   local right = fields
   for _, field in ipairs(fields or {}) do right = right and body:find(field, 1, true) end
   if not right then wrong, example = wrong + 1, body:sub(1, 300) end

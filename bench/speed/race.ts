@@ -26,8 +26,10 @@ async function enter(contender: Contender, workload: Workload, database: string 
     return { contender, ...server, time: (seconds) => oneAtATime(ask, probes, seconds) };
   }
   const { door, ...server } = await overHttp(contender, database);
+  let lastRate: number | undefined;
   async function time(seconds: number): Promise<Timing> {
-    const timing = await underLoad(door, probes, workload.alone ? 1 : 16, seconds);
+    const timing = await underLoad(door, probes, workload.alone ? 1 : 16, seconds, lastRate);
+    lastRate = timing.calls / timing.seconds;
     // Events that still wait for NATS are work that the run has put off.
     return {
       ...timing,

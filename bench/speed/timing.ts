@@ -29,9 +29,10 @@ export async function underLoad(
   probes: Probes,
   connections: number,
   seconds: number,
+  lastRate = MAX_RATE,
 ): Promise<Timing> {
   const file = join(tempDir(), 'requests');
-  const lines = Array.from({ length: MAX_RATE * seconds }, () => {
+  const lines = Array.from({ length: Math.min(MAX_RATE, 3 * lastRate + 100) * seconds }, () => {
     const probe = probes(++next);
     return [bodyOf(probe, next), ...probe.expect].join('\t');
   });

@@ -78,7 +78,7 @@ export const workloads: Record<string, Workload> = {
     title: '`tools/list`',
     database: 'shop',
     mustReach: 1,
-    probe: ({ query }) => query && { method: 'tools/list', expect: [`"${query('').name}"`] },
+    probe: ({ query }) => query && { method: 'tools/list', expect: [query('').name] },
   },
   ...catalogue('few'),
   ...catalogue('many'),

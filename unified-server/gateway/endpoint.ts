@@ -21,6 +21,9 @@ import type { Destination, View } from './view.ts';
 
 type Result = Record<string, unknown>;
 
+/** What clients are shown of each shelf. */
+const lists = new WeakMap<object, object[]>();
+
 /** What an endpoint asks of its gateway. Each answer is by the configuration of that moment. */
 export interface Surroundings {
   hop(): string;
@@ -47,17 +50,19 @@ export class Endpoint implements ToolSource {
       const context = this.#enter(outer);
       // Taken with the view, since a reload may come while the tool is looked for.
       const middleware = this.#around.middleware();
-      const { provider, original, pin, namespaces, server } = await this.#around
-        .viewFor(context.principal)
-        .find('tools', call.tool, context);
-      const send = async (passed: ToolCall, given: CallContext): Promise<Answer> => {
-        refusePinned(passed, Object.keys(pin));
-        return provider.send((source) =>
-          source.callTool({ ...passed, tool: original, arguments: { ...passed.arguments, ...pin } }, given),
-        );
+      const found = this.#around.viewFor(context.principal).find('tools', call.tool, context);
+      const { provider, original, pin, namespaces, server } = found instanceof Promise ? await found : found;
+      const send = (passed: ToolCall, given: CallContext): Promise<Answer> => {
+        try {
+          refusePinned(passed, Object.keys(pin));
+          const pinned = { tool: original, arguments: { ...passed.arguments, ...pin } };
+          return provider.send((source) => source.callTool(pinned, given)).catch(failure);
+        } catch (thrown) {
+          return Promise.resolve(failure(thrown));
+        }
       };
       const layers = namespaces.flatMap((name) => middleware.get(name)?.layers ?? []);
-      return { ...(await chain(layers, (passed, given) => send(passed, given).catch(failure))(call, context)), server };
+      return { ...(await chain(layers, send)(call, context)), server };
     } catch (thrown) {
       return failure(thrown);
     }
@@ -96,7 +101,11 @@ export class Endpoint implements ToolSource {
   async #list(kind: keyof Table, outer: CallContext): Promise<object[]> {
     const table = await this.#around.viewFor(outer.principal).awake(this.#enter(outer));
     const hop = outer.via && this.#around.hop();
-    return itemsOf(table[kind] as Shelf<object>).map((item) => withRoute(item, hop));
+    const shelf = table[kind] as Shelf<object>;
+    const list = (): object[] => itemsOf(shelf).map((item) => withRoute(item, hop));
+    if (hop) return list();
+    if (!lists.has(shelf)) lists.set(shelf, Object.freeze(list()) as object[]);
+    return lists.get(shelf) as object[];
   }
 
   #enter(context: CallContext): CallContext {

@@ -121,9 +121,9 @@ export class Gateway {
     const tools: ToolSource = {
       listTools: async (context) =>
         isDynamic(context.principal) ? (await dynamic()).dynamicTools : endpoint.listTools(context),
-      callTool: async (call, context) =>
+      callTool: (call, context) =>
         isDynamic(context.principal)
-          ? (await dynamic()).callDynamically(endpoint, call, context)
+          ? dynamic().then(({ callDynamically }) => callDynamically(endpoint, call, context))
           : endpoint.callTool(call, context),
     };
     return name === ROOT_ENDPOINT

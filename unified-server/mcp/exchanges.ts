@@ -9,6 +9,7 @@ import type {
   TransportSendOptions,
 } from '@modelcontextprotocol/server';
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { Roster } from '../../core/roster.ts';
 import { cutShort } from './drain.ts';
 import { errorResponse, refusalOf } from './message.ts';
 import type { Visitor } from './way-back.ts';
@@ -41,7 +42,7 @@ export function carriedCaller(request: ServerContext): Visitor {
 export class Exchanges implements Transport {
   onmessage?: Transport['onmessage'];
   onclose?: () => void;
-  readonly #open = new Map<RequestId, Exchange>();
+  readonly #open = new Roster<RequestId, Exchange>();
   /** The session that each of the server's own requests went to. */
   readonly #asked = new Map<unknown, string | undefined>();
   #lastId = 0;
@@ -77,7 +78,8 @@ export class Exchanges implements Transport {
 
   /** Cancels a session's request, or all of them. */
   cancelIn(session: string, clientId?: unknown): void {
-    for (const [id, exchange] of this.#open) {
+    for (const id of this.#open.keys()) {
+      const exchange = this.#open.get(id) as Exchange;
       if (exchange.session === session && (clientId === undefined || exchange.clientId === clientId)) this.#cancel(id);
     }
   }
@@ -99,14 +101,13 @@ export class Exchanges implements Transport {
   }
 
   #cancel(id: RequestId, response?: JSONRPCResponse): void {
-    if (!this.#open.has(id)) return;
+    if (!this.#open.get(id)) return;
     this.onmessage?.({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
     this.#finish(id, response ?? errorResponse(CANCELLED, 'The request was cancelled.'));
   }
 
   #finish(id: RequestId, response: JSONRPCResponse): void {
-    const exchange = this.#open.get(id);
-    this.#open.delete(id);
+    const exchange = this.#open.take(id);
     exchange?.respond({ ...response, id: exchange.clientId });
   }
 }

@@ -1,14 +1,21 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { stringifyJson } from '../../core/json.ts';
+import { piecesOf } from './tool-lists.ts';
+
+const SHORT = 4096;
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
-  const text = Buffer.from(stringifyJson(body));
+  // A short text leaves in one piece with the headers. A long one would be copied for that, and measured twice.
+  const pieces = piecesOf(body).map((piece) =>
+    typeof piece === 'string' && piece.length > SHORT ? Buffer.from(piece) : piece,
+  );
   response.writeHead(status, {
     'content-type': 'application/json',
-    'content-length': text.length,
+    'content-length': pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0),
     ...headers,
   });
-  response.end(text);
+  const last = pieces.pop();
+  for (const piece of pieces) response.write(piece);
+  response.end(last);
 }
 
 /** The body as text, or nothing as soon as it passes `maxBytes`. The rest is then read and thrown away. */

@@ -140,6 +140,14 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   // Never from the request's Host, or a token for another name of this machine would be good here.
   const resourceOf = (endpoint: string): string => (publicUrl ?? url) + encodeURI(pathOf(endpoint));
 
+  let lastGoodHost: string | undefined;
+  function isAllowedHost(host: string | undefined): boolean {
+    if (host !== undefined && host === lastGoodHost) return true;
+    const { ok } = validateHostHeader(host, hosts);
+    if (ok) lastGoodHost = host;
+    return ok;
+  }
+
   function describeResource(path: string, response: ServerResponse): void {
     const { endpoint } = routeOf(path, options.below);
     const config = options.signIn?.()?.config;
@@ -185,7 +193,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     seeThroughProxies?.(request);
     const probe = options.probes?.get(path);
     if (probe) return probe(request, response, drain.started);
-    if (!validateHostHeader(host, hosts).ok) {
+    if (!isAllowedHost(host)) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
     }
     if (request.url?.startsWith(METADATA_PATH))

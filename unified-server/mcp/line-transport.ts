@@ -60,6 +60,11 @@ export class LineTransport implements Transport {
       const reason = `The request is larger than the ${maxSentBytes} bytes that a stdio server takes.`;
       throw new CutoverError('invalid_arguments', reason, 'Send less, or pass it as a file.');
     }
+    // Lines that are sent in one turn of the event loop share a write, and wake the other process once.
+    if (!this.#output.writableCorked) {
+      this.#output.cork();
+      setImmediate(() => this.#output.uncork());
+    }
     this.#output.write(line);
   }
 

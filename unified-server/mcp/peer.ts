@@ -1,6 +1,7 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
+import { Roster } from '../../core/roster.ts';
 import type { Audience } from './audience.ts';
 import { canAnswer } from './backchannel.ts';
 import { type Asker, PendingCall, type UpstreamLimits } from './pending-call.ts';
@@ -25,7 +26,7 @@ export class Peer {
   keepsToStreams = false;
   readonly #limits: UpstreamLimits;
   readonly #events: PeerEvents;
-  readonly #calls = new Map<unknown, PendingCall>();
+  readonly #calls = new Roster<unknown, PendingCall>();
   readonly #audience: Audience;
   #lastId = 0;
   #lost: Error | undefined;
@@ -93,7 +94,7 @@ export class Peer {
   }
 
   #forget(id: number, abandoned: boolean): void {
-    this.#calls.delete(id);
+    this.#calls.take(id);
     if (!abandoned) return;
     void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
     this.wire.abandon?.(id);

@@ -5,6 +5,7 @@ import {
   Server,
   type ServerCapabilities,
   type ServerContext,
+  type Transport,
 } from '@modelcontextprotocol/server';
 import { version } from '../../core/build.ts';
 import { isObject } from '../../core/json.ts';
@@ -77,6 +78,18 @@ export class ProtocolServer extends Server {
       // Only a tool's result can carry an error.
       throw new ProtocolError(ProtocolErrorCode.InternalError, firstText(answer.result as CallToolResult) ?? 'Failed');
     };
+  }
+
+  /**
+   * Our transports have checked the shape of each message. The SDK would first try a request against the schemas of
+   * both kinds of answer, and the garbage of those two failures outlives a minor collection.
+   */
+  override async connect(transport: Transport): Promise<void> {
+    await super.connect(transport);
+    const { onmessage } = transport;
+    const { _onrequest } = this as unknown as { _onrequest: Required<Transport>['onmessage'] };
+    transport.onmessage = (message, extra) =>
+      ('method' in message && 'id' in message ? _onrequest : onmessage)?.call(this, message, extra);
   }
 
   /** Makes this instance serve the modern revision, which has no handshake that would tell it so. */

@@ -100,7 +100,12 @@ export class Recorder {
     try {
       this.#log.assertWritable();
       const start = performance.now();
-      const answer: Answer<Result | CallToolResult> = await Promise.resolve().then(run).catch(failure);
+      let answer: Answer<Result | CallToolResult>;
+      try {
+        answer = await run();
+      } catch (thrown) {
+        answer = failure(thrown);
+      }
       await this.#log.append({
         type: 'call',
         ...this.#describe(endpoint, answer.call ?? call, asker, answer.target),

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import {
-  classifyInboundRequest,
   createMcpHandler,
   isJsonContentType,
   type JSONRPCMessage,
@@ -25,7 +24,7 @@ import {
   tooLarge,
 } from './message.ts';
 import { ProtocolServer } from './protocol-server.ts';
-import { headersAgree } from './request-headers.ts';
+import { classify, isLegacy, plainGeneration } from './request-route.ts';
 import { capabilitiesOf, clientOf, newSessionId } from './session-id.ts';
 import { StandingStreams } from './standing-streams.ts';
 import type { ToolSource } from './tool-source.ts';
@@ -33,6 +32,8 @@ import { traceIn } from './trace.ts';
 import type { Visitor } from './way-back.ts';
 
 const MAX_BATCH = 100;
+/** The modern methods that the long-lived server does not answer. */
+const OWN_WAY: unknown[] = ['subscriptions/listen', 'server/discover'];
 const STATUS_OF_ERROR: Record<number, number> = {
   [ProtocolErrorCode.MissingRequiredClientCapability]: 400,
   [ProtocolErrorCode.MethodNotFound]: 404,
@@ -108,7 +109,11 @@ export class StreamableHttp {
       sendJson(response, 415, errorResponse(InvalidRequest, 'Content-Type must be application/json.'));
     } else {
       this.#posting++;
-      await this.#read(visit).finally(() => this.#posting--);
+      try {
+        await this.#read(visit);
+      } finally {
+        this.#posting--;
+      }
     }
   }
 
@@ -125,7 +130,8 @@ export class StreamableHttp {
 
   async #read(visit: Visit): Promise<void> {
     const { request, response } = visit;
-    const [text] = await Promise.all([readBody(request, MAX_REQUEST_BYTES), this.#connected]);
+    const text = await readBody(request, MAX_REQUEST_BYTES);
+    await this.#connected;
     if (text === undefined) return sendJson(response, 413, tooLarge(MAX_REQUEST_BYTES));
     const decoded = decodeMessage(text, MAX_REQUEST_DEPTH);
     if ('refusal' in decoded) return sendJson(response, 400, decoded.refusal);
@@ -134,33 +140,31 @@ export class StreamableHttp {
 
   async #post(visit: Visit, body: unknown): Promise<void> {
     const { request, response, caller } = visit;
-    const revision = headerOf(request, 'mcp-protocol-version');
-    const method = headerOf(request, 'mcp-method');
-    const name = headerOf(request, 'mcp-name');
-    const route = classifyInboundRequest({
-      httpMethod: 'POST',
-      protocolVersionHeader: revision,
-      mcpMethodHeader: method,
-      mcpNameHeader: name,
-      body,
-    });
+    const routing = {
+      revision: headerOf(request, 'mcp-protocol-version'),
+      method: headerOf(request, 'mcp-method'),
+      name: headerOf(request, 'mcp-name'),
+    };
+    const generation = plainGeneration(body, routing);
+    if (generation === 'legacy') return this.#postLegacy(visit, body);
+    // The SDK's server checks the envelope before it runs anything, but only `classify` knows the status of that refusal.
+    const answer =
+      generation && !OWN_WAY.includes(routing.method)
+        ? await this.#ask(this.#modern, visit, body as JSONRPCRequest)
+        : undefined;
+    if (answer && !('error' in answer)) return finish(visit, 200, answer);
 
+    const route = classify(body, routing);
     if (route.kind === 'reject') {
       return sendJson(response, route.httpStatus, errorResponse(route.code, route.message, idOf(body), route.data));
     }
+    if (answer) return finish(visit, STATUS_OF_ERROR[answer.error.code] ?? 200, answer);
     if (route.kind === 'legacy') {
-      if (revision === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(revision))
-        return this.#postLegacy(visit, body);
+      if (isLegacy(routing.revision)) return this.#postLegacy(visit, body);
       const reason = `Unsupported protocol version. Supported: ${MODERN_REVISION}, ${SUPPORTED_PROTOCOL_VERSIONS.join(', ')}.`;
       return sendJson(response, 400, errorResponse(InvalidRequest, reason, idOf(body)));
     }
-    if (route.messageKind === 'request' && revision === MODERN_REVISION && headersAgree(route.message, method, name)) {
-      if (method === 'subscriptions/listen') return this.#listen(visit, route.message);
-      if (method !== 'server/discover') {
-        const answer = await this.#ask(this.#modern, visit, route.message);
-        return finish(visit, ('error' in answer && STATUS_OF_ERROR[answer.error.code]) || 200, answer);
-      }
-    }
+    if (generation && routing.method === 'subscriptions/listen') return this.#listen(visit, body as JSONRPCRequest);
     // Discovery and every header that needs a closer look are rare enough for the SDK's handler.
     await toNodeHandler(this.#sdk)(Object.assign(request, { auth: carrying(caller) }), response, body);
   }

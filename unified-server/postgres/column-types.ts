@@ -1,38 +1,67 @@
+import { Recurring } from '../../core/recurring.ts';
+import { parseMessage } from './backend-messages.ts';
 import { type Encoder, encoderFor } from './cells.ts';
-import type { Field, RawRows } from './connection.ts';
+import type { RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
+import { Layout } from './rows.ts';
 import { type Sql, sql } from './sql.ts';
 
 export const FIRST_USER_OID = 16_384;
 /** A product's own type can be renamed. A built-in one cannot. */
 const USER_TYPE_MS = 10_000;
+const MAX_LAYOUTS = 200;
 
-export interface ColumnType {
+interface ColumnType {
   name: string;
   encode: Encoder;
+  until: number;
+}
+
+interface Field {
+  name: string;
+  dataTypeID: number;
 }
 
 /** The names and encoders of one database's types, looked up as answers first show them. */
 export class ColumnTypes {
-  readonly #known = new Map<number, ColumnType & { until: number }>();
+  readonly #known = new Map<number, ColumnType>();
+  /** By the bytes of a description. Most answers have the columns of a recent one. */
+  readonly #layouts = new Recurring<{ layout: Layout; until: number }>(MAX_LAYOUTS);
 
-  async of(fields: readonly Field[], run: (query: Sql) => Promise<RawRows>): Promise<ColumnType[]> {
+  /** A promise only where a type has to be looked up. */
+  layoutOf({ description }: RawRows, run: (query: Sql) => Promise<RawRows>): Layout | Promise<Layout> {
     const now = performance.now();
-    const missing = fields
-      .map(({ dataTypeID }) => dataTypeID)
-      .filter((oid) => !((this.#known.get(oid)?.until ?? 0) > now));
-    if (missing.length > 0) {
-      for (const [oid, name, base, dimensions] of (await run(describeTypes(missing))).rows.map(cellsOf)) {
-        const until = Number(oid) < FIRST_USER_OID ? Number.POSITIVE_INFINITY : now + USER_TYPE_MS;
+    const key = description?.toString('latin1') ?? '';
+    const recent = this.#layouts.get(key);
+    if (recent && recent.until > now) return recent.layout;
+
+    const fields = description ? parseMessage<{ fields: Field[] }>(description).fields : [];
+    const missing = fields.filter(({ dataTypeID }) => !((this.#known.get(dataTypeID)?.until ?? 0) > now));
+    if (missing.length === 0) return this.#lay(key, fields);
+    return run(describeTypes(missing.map(({ dataTypeID }) => dataTypeID))).then(({ rows }) => {
+      for (const [oid, name, base, dimensions] of rows.map(cellsOf)) {
         this.#known.set(Number(oid), {
           name: name as string,
           encode: encoderFor(Number(base), Number(dimensions)),
-          until,
+          until: Number(oid) < FIRST_USER_OID ? Number.POSITIVE_INFINITY : now + USER_TYPE_MS,
         });
       }
-    }
-    // A type that was dropped since the answer came has no name any more.
-    return fields.map(({ dataTypeID }) => this.#known.get(dataTypeID) ?? { name: 'unknown', encode: encoderFor(0, 0) });
+      return this.#lay(key, fields);
+    });
+  }
+
+  #lay(key: string, fields: readonly Field[]): Layout {
+    let until = Number.POSITIVE_INFINITY;
+    const layout = new Layout(
+      fields.map(({ name, dataTypeID }) => {
+        // A type that was dropped since the answer came has no name any more.
+        const type = this.#known.get(dataTypeID) ?? { name: 'unknown', encode: encoderFor(0, 0), until: 0 };
+        until = Math.min(until, type.until);
+        return { name, type: type.name, encode: type.encode };
+      }),
+    );
+    this.#layouts.offer(key, { layout, until });
+    return layout;
   }
 }
 

@@ -1,9 +1,9 @@
-import { EventEmitter } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import pg from 'pg';
-import { parse, serialize } from 'pg-protocol';
+import { serialize } from 'pg-protocol';
 import { CutoverError } from '../../core/errors.ts';
+import { parseMessage } from './backend-messages.ts';
 import type { DataRow } from './data-row.ts';
 import { MessageReader } from './message-reader.ts';
 import type { Statement } from './sql.ts';
@@ -12,20 +12,14 @@ import type { DatabaseAddress } from './url.ts';
 const CONNECT_TIMEOUT_MS = 10_000;
 
 const code = (letter: string): number => letter.charCodeAt(0);
-const [DATA_ROW, READY, ROW_DESCRIPTION] = [code('D'), code('Z'), code('T')];
-/** CommandComplete and PortalSuspended. */
-const ROWS_ENDED = [code('C'), code('s')];
-/** RowDescription, ParameterDescription and ErrorResponse. Nothing else that we need has a body. */
-const PARSED = [ROW_DESCRIPTION, code('t'), code('E')];
-
-export interface Field {
-  name: string;
-  dataTypeID: number;
-}
+const [DATA_ROW, READY, ERROR] = [code('D'), code('Z'), code('E')];
+const [ROW_DESCRIPTION, PARAMETER_DESCRIPTION] = [code('T'), code('t')];
+const [COMMAND_COMPLETE, PORTAL_SUSPENDED] = [code('C'), code('s')];
 
 /** An answer as Postgres's own text. */
 export interface RawRows {
-  fields: Field[];
+  /** The message that names the columns and their types. Unset where the statement gives no rows. */
+  description?: Buffer;
   rows: DataRow[];
   /** The answer passed its allowance, so more rows were coming and the connection was dropped. */
   cut: boolean;
@@ -61,24 +55,14 @@ export class Connection {
   alive = true;
   readonly #client: pg.Client;
   readonly #reader = new MessageReader({
-    onMessage: (message) => this.#take(message),
+    onMessage: (chunk, start, end) => this.#take(chunk, start, end),
     onExceeded: (type) => this.#cut(type),
   });
-  /** `pg`'s parser listens to this, as if it were the socket. */
-  readonly #toParser = new EventEmitter();
   #exchange: Exchange | undefined;
 
   private constructor(client: pg.Client) {
     this.#client = client;
     client.on('error', (error) => this.destroy(error));
-    void parse(this.#toParser as NodeJS.ReadableStream, (message) => {
-      const exchange = this.#exchange;
-      // An error between two exchanges is the server's last word, as at a shutdown.
-      if (!exchange) this.destroy();
-      else if (message instanceof Error) exchange.error ??= message;
-      else if ('fields' in message) exchange.answer.fields = message.fields as Field[];
-      else if ('dataTypeIDs' in message) exchange.answer.parameterTypes = message.dataTypeIDs as number[];
-    });
   }
 
   static async open(address: DatabaseAddress, applicationName: string): Promise<Connection> {
@@ -112,7 +96,7 @@ export class Connection {
   exchange(messages: Buffer[], allowance = Number.POSITIVE_INFINITY): Promise<RawRows> {
     if (!this.alive) return Promise.reject(new Error('The connection is closed'));
     return new Promise((resolve, reject) => {
-      this.#exchange = { answer: { fields: [], rows: [], cut: false }, described: false, resolve, reject };
+      this.#exchange = { answer: { description: undefined, rows: [], cut: false }, described: false, resolve, reject };
       this.#reader.allowance = allowance;
       this.#stream.write(Buffer.concat(messages));
     });
@@ -140,14 +124,21 @@ export class Connection {
     this.destroy();
   }
 
-  #take(message: Buffer): void {
-    const type = message[0] as number;
-    if (PARSED.includes(type)) this.#toParser.emit('data', message);
+  #take(chunk: Buffer, start: number, end: number): void {
+    const type = chunk[start];
     const exchange = this.#exchange;
-    if (!exchange) return;
-    if (type === DATA_ROW && exchange.described) exchange.answer.rows.push(message);
-    else if (type === ROW_DESCRIPTION) exchange.described = true;
-    else if (ROWS_ENDED.includes(type)) exchange.described = false;
+    if (!exchange) {
+      // An error between two exchanges is the server's last word, as at a shutdown.
+      if (type === ERROR) this.destroy();
+    } else if (type === DATA_ROW) {
+      if (exchange.described) exchange.answer.rows.push(chunk.subarray(start, end));
+    } else if (type === ROW_DESCRIPTION) {
+      exchange.answer.description = chunk.subarray(start, end);
+      exchange.described = true;
+    } else if (type === COMMAND_COMPLETE || type === PORTAL_SUSPENDED) exchange.described = false;
+    else if (type === ERROR) exchange.error ??= parseMessage<Error>(chunk.subarray(start, end));
+    else if (type === PARAMETER_DESCRIPTION)
+      exchange.answer.parameterTypes = parseMessage<{ dataTypeIDs: number[] }>(chunk.subarray(start, end)).dataTypeIDs;
     else if (type === READY) {
       this.#exchange = undefined;
       this.#reader.allowance = Number.POSITIVE_INFINITY;

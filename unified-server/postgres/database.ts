@@ -7,7 +7,7 @@ import type { RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
 import { parameterText } from './parameters.ts';
 import type { Borrower } from './pool.ts';
-import { Rows } from './rows.ts';
+import { Layout, Rows } from './rows.ts';
 import type { Read } from './session.ts';
 import { type Sql, sql } from './sql.ts';
 import type { Profile, Target } from './target.ts';
@@ -16,7 +16,9 @@ import type { Profile, Target } from './target.ts';
 const WORKING_ROWS = 1_000_000;
 const WORKING_BYTES = 32 * 1024 * 1024;
 /** The planner overrates catalogue queries, and compiling one has taken thirty times as long as running it. */
-const NO_JIT = sql`set local jit = off`.statement();
+const NO_JIT = sql`set local jit = off`.recurring().statement();
+/** With only pg_catalog on the path, Postgres writes every other name in a definition with its schema. */
+const GUARD_SETUP = [NO_JIT, sql`set local search_path = pg_catalog`.recurring().statement()];
 const JSON_TYPES = [114, 3802];
 
 export interface Page {
@@ -80,10 +82,8 @@ export class Database {
 
   /** Judges a caller's statement by this database's catalogue. */
   guard(statement: ReadStatement): Promise<GuardedSql> {
-    return this.target.guard.judge(statement, async (query, name) => {
-      // With only pg_catalog on the path, Postgres writes every other name in a definition with its schema.
-      const setup = [NO_JIT, sql`set local search_path = pg_catalog`.statement()];
-      const { rows } = await this.#work(query, { setup, name });
+    return this.target.guard.judge(statement, async (query) => {
+      const { rows } = await this.#work(query.recurring(), GUARD_SETUP);
       return rows.flatMap(cellsOf)[0];
     });
   }
@@ -105,24 +105,29 @@ export class Database {
       setup: setup?.map((step) => step.statement()),
       cleanup,
     };
-    return this.#rows(read, maxRows);
+    return await this.#rows(read, maxRows);
   }
 
-  protected async decode(raw: RawRows, maxRows: number): Promise<Rows> {
-    return new Rows(raw, await this.target.types.of(raw.fields, (query) => this.#work(query)), maxRows);
+  protected decode(raw: RawRows, maxRows: number): Rows | Promise<Rows> {
+    const layout = this.target.types.layoutOf(raw, (query) => this.#work(query));
+    return layout instanceof Layout
+      ? new Rows(raw, layout, maxRows)
+      : layout.then((late) => new Rows(raw, late, maxRows));
   }
 
   async #rows(read: Omit<Read, 'rows' | 'maxBytes'>, wanted: number): Promise<Rows> {
     const maxRows = Math.min(wanted, this.limits.maxRows);
     // One row too many tells a full answer from a truncated one.
-    return this.decode(await this.#read({ ...read, rows: maxRows + 1, maxBytes: this.limits.maxBytes }), maxRows);
+    return this.decode(
+      await this.#read(Object.assign(read, { rows: maxRows + 1, maxBytes: this.limits.maxBytes })),
+      maxRows,
+    );
   }
 
-  #work(query: Sql, extra?: Pick<Read, 'setup' | 'name'>): Promise<RawRows> {
+  #work(query: Sql, setup = [NO_JIT]): Promise<RawRows> {
     const { searchPath } = this;
     return this.#read({
-      setup: [NO_JIT],
-      ...extra,
+      setup,
       statement: query.statement(),
       searchPath,
       rows: WORKING_ROWS + 1,

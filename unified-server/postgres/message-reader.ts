@@ -1,8 +1,8 @@
 const HEADER_BYTES = 5;
 
 export interface MessageHandler {
-  /** `message` is the whole of one, from its type byte on. */
-  onMessage(message: Buffer): void;
+  /** The whole of one message lies in this stretch, from its type byte on. */
+  onMessage(chunk: Buffer, start: number, end: number): void;
   /** The next message would pass the allowance. Nothing more is read. */
   onExceeded(type: number): void;
 }
@@ -45,7 +45,7 @@ export class MessageReader {
         break;
       }
       this.allowance -= length;
-      this.#handler.onMessage(chunk.subarray(start, start + length));
+      this.#handler.onMessage(chunk, start, start + length);
       start += length;
     }
     this.#held = start < chunk.length ? [chunk.subarray(start)] : [];

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
 import type { Limits } from './config.ts';
+import { patrol } from './patrol.ts';
 import { Session } from './session.ts';
 import { Slots } from './slots.ts';
 import type { DatabaseAddress } from './url.ts';
@@ -91,22 +92,21 @@ export class Pool {
     const { connection } = session;
     const start = performance.now();
     let tries = 0;
-    let timer = setTimeout(interrupt, this.#timeoutMs + TIMEOUT_GRACE_MS);
-    function interrupt(): void {
-      clearTimeout(timer);
-      timer = setTimeout(interrupt, CANCEL_EVERY_MS);
+    let due = start + this.#timeoutMs + TIMEOUT_GRACE_MS;
+    const dismiss = patrol((now) => {
+      if (tries === 0 && signal?.aborted) due = Math.min(due, now + 1);
+      if (now < due) return;
+      due = now + CANCEL_EVERY_MS;
       if (tries++ < CANCEL_TRIES) connection.cancel();
       else connection.destroy();
-    }
-    signal?.addEventListener('abort', interrupt);
+    });
     try {
       return await work(session);
     } catch (error) {
       if (signal?.aborted) throw cancelled();
       throw this.#explain(error, performance.now() - start, tries > 0);
     } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', interrupt);
+      dismiss();
       // A request to cancel may still be on its way, and must not meet the next call.
       if (tries > 0) connection.close();
     }

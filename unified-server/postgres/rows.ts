@@ -1,6 +1,6 @@
 import { CutoverError } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
-import type { ColumnType } from './column-types.ts';
+import type { Encoder } from './cells.ts';
 import type { RawRows } from './connection.ts';
 import { type JsonRows, jsonRowsOf } from './data-row.ts';
 
@@ -9,24 +9,38 @@ export interface Column {
   type: string;
 }
 
+/** An answer's columns, and how to write them. */
+export class Layout {
+  readonly columns: readonly Column[];
+  readonly encoders: readonly Encoder[];
+  /** All of the answer's JSON that comes before its first row. */
+  readonly head: string;
+  readonly headBytes: number;
+
+  constructor(columns: readonly (Column & { encode: Encoder })[]) {
+    this.columns = columns.map(({ name, type }) => ({ name, type }));
+    this.encoders = columns.map(({ encode }) => encode);
+    this.head = `{"columns":${JSON.stringify(this.columns)},"rows":[`;
+    this.headBytes = Buffer.byteLength(this.head);
+  }
+}
+
 /** An answer's rows, each already JSON text, so that a cell is serialised once and never rounded. */
 export class Rows {
-  readonly columns: Column[];
+  readonly columns: readonly Column[];
   /** Postgres had more rows than these. */
   readonly truncated: boolean;
   /** Where these rows start in a listing that comes in pages. */
   offset: number | undefined;
   note: string | undefined;
   readonly #json: JsonRows;
-  #head: string | undefined;
+  readonly #layout: Layout;
 
-  constructor({ fields, rows, cut }: RawRows, types: readonly ColumnType[], maxRows: number) {
-    this.columns = fields.map(({ name }, index) => ({ name, type: (types[index] as ColumnType).name }));
+  constructor({ rows, cut }: RawRows, layout: Layout, maxRows: number) {
+    this.columns = layout.columns;
     this.truncated = cut || rows.length > maxRows;
-    this.#json = jsonRowsOf(
-      rows.slice(0, maxRows),
-      types.map(({ encode }) => encode),
-    );
+    this.#layout = layout;
+    this.#json = jsonRowsOf(rows.slice(0, maxRows), layout.encoders);
   }
 
   get length(): number {
@@ -47,7 +61,7 @@ export class Rows {
   toText(maxBytes: number): string {
     const { ends } = this.#json;
     const frameBytes = (count: number, truncated: boolean): number =>
-      Buffer.byteLength(this.#frame(count, truncated).join(''));
+      this.#layout.headBytes + Buffer.byteLength(this.#tail(count, truncated));
     if (frameBytes(ends.length, this.truncated) + (ends.at(-1) ?? 0) <= maxBytes)
       return this.#write(ends.length, this.truncated);
 
@@ -68,16 +82,14 @@ export class Rows {
   }
 
   #write(count: number, truncated: boolean): string {
-    const [before, after] = this.#frame(count, truncated);
-    return before + this.#first(count) + after;
+    return this.#layout.head + this.#first(count) + this.#tail(count, truncated);
   }
 
-  #frame(count: number, truncated: boolean): [before: string, after: string] {
+  #tail(count: number, truncated: boolean): string {
     // A row that is too large for a page of its own is stepped over, or the pages would never end.
     const next = truncated && this.offset !== undefined ? `,"nextOffset":${this.offset + Math.max(count, 1)}` : '';
     const said = this.note ?? (truncated && count === 0 ? 'The first row alone passes the limit on bytes.' : undefined);
     const note = said === undefined ? '' : `,"note":${JSON.stringify(said)}`;
-    this.#head ??= `{"columns":${JSON.stringify(this.columns)},"rows":[`;
-    return [this.#head, `],"truncated":${truncated}${next}${note}}`];
+    return `],"truncated":${truncated}${next}${note}}`;
   }
 }

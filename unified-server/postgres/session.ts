@@ -1,12 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { serialize } from 'pg-protocol';
 import { Connection, messagesFor, type RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
+import { Prepared } from './prepared.ts';
 import { quoted, type Statement, sql } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
 
-const fixed = (text: string): Buffer => Buffer.concat(messagesFor({ text }));
-const BEGIN = fixed('begin read only');
-const ROLLBACK = fixed('rollback');
+const BEGIN = sql`begin read only`.recurring().statement();
+const ROLLBACK = sql`rollback`.recurring().statement();
 const SYNC = serialize.sync();
 
 /** What a rollback does not undo. */
@@ -29,8 +30,6 @@ export interface Read {
   cleanup?: readonly string[];
   /** Set where the statement may run the product's own functions, which can leave things behind in a session. */
   userCode?: 'judged' | 'unjudged';
-  /** Keeps one of our fixed statements prepared under this name, where the session is ours alone. */
-  name?: string;
   /** Asks for the types of the parameters, and runs nothing. */
   describeOnly?: boolean;
 }
@@ -41,13 +40,14 @@ export class Session {
   /** Behind a pooler the next transaction may get another backend, so nothing can be left in the session. */
   readonly #shared: boolean;
   readonly #timeoutMs: number;
-  readonly #prepared = new Set<string>();
-  #searchPath: string | undefined;
+  readonly #prepared: Prepared;
+  #searchPath: readonly string[] | undefined;
 
   private constructor(connection: Connection, shared: boolean, timeoutMs: number) {
     this.connection = connection;
     this.#shared = shared;
     this.#timeoutMs = timeoutMs;
+    this.#prepared = new Prepared(!shared);
   }
 
   static async open(address: DatabaseAddress, applicationName: string, timeoutMs: number): Promise<Session> {
@@ -71,31 +71,28 @@ export class Session {
 
   async read(read: Read): Promise<RawRows> {
     const { statement, setup = [], rows } = read;
-    const searchPath = pathSetting(read.searchPath);
-    if (!this.#shared) await this.#configure(searchPath);
+    const { searchPath } = read;
+    if (!this.#shared && searchPath !== this.#searchPath) await this.#configure(searchPath);
     const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
-    const name = this.#shared ? undefined : read.name;
-    const known = name !== undefined && this.#prepared.has(name);
+    const prepared = this.#prepared;
 
     const messages = [
-      BEGIN,
+      ...prepared.run(BEGIN),
       ...(this.#shared ? messagesFor(this.#settings(searchPath)) : []),
-      ...setup.flatMap((step) => messagesFor(step)),
+      ...setup.flatMap((step) => prepared.run(step)),
       ...(read.describeOnly
         ? [serialize.parse({ text: statement.text }), serialize.describe({ type: 'S' })]
-        : messagesFor(known ? { values: statement.values } : statement, { name, describe: true, rows })),
-      ROLLBACK,
-      ...cleanup.map(fixed),
+        : prepared.run(statement, { describe: true, rows })),
+      ...prepared.run(ROLLBACK),
+      ...cleanup.flatMap((text) => messagesFor({ text })),
       SYNC,
     ];
     try {
-      const answer = await this.connection.exchange(messages, read.maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
-      if (name !== undefined) this.#prepared.add(name);
-      return answer;
+      return await this.connection.exchange(messages, read.maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
     } catch (error) {
-      // Postgres skipped the rest. A failure may have come before or after a name was taken, so all names are freed.
-      if (name !== undefined) this.#prepared.clear();
-      const undo = ['rollback', ...cleanup, ...(name === undefined ? [] : ['deallocate all'])].join('; ');
+      // Postgres skipped the rest.
+      prepared.doubt();
+      const undo = ['rollback', ...cleanup].join('; ');
       await this.connection.exchange([serialize.query(undo)]).catch(() => this.connection.destroy());
       throw error;
     } finally {
@@ -106,22 +103,22 @@ export class Session {
 
   /** Runs one of our statements outside any transaction, as VACUUM needs. */
   async command(statement: Statement, searchPath: readonly string[]): Promise<RawRows> {
-    if (!this.#shared) await this.#configure(pathSetting(searchPath));
+    if (!this.#shared) await this.#configure(searchPath);
     return this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]);
   }
 
   /** Saves each read a statement. A rollback undoes whatever a read sets, so these hold for the next one too. */
-  async #configure(searchPath: string): Promise<void> {
-    if (searchPath === this.#searchPath) return;
-    await this.connection.exchange([...messagesFor(this.#settings(searchPath)), SYNC]);
+  async #configure(searchPath: readonly string[]): Promise<void> {
+    if (!isDeepStrictEqual(searchPath, this.#searchPath))
+      await this.connection.exchange([...messagesFor(this.#settings(searchPath)), SYNC]);
     this.#searchPath = searchPath;
   }
 
-  #settings(searchPath: string): Statement {
+  #settings(searchPath: readonly string[]): Statement {
     // The guard's parser reads a backslash in a literal as `standard_conforming_strings = on` does.
     return sql`
       select pg_catalog.set_config(name, value, ${this.#shared})
-      from (values ('search_path', ${searchPath}::text), ('statement_timeout', ${this.#timeoutMs}::text),
+      from (values ('search_path', ${pathSetting(searchPath)}::text), ('statement_timeout', ${this.#timeoutMs}::text),
                    ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'),
                    ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('client_min_messages', 'error')
            ) as settings (name, value)`.statement();

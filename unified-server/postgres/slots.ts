@@ -1,8 +1,10 @@
 import { CutoverError, cancelled } from '../../core/errors.ts';
+import { Roster } from '../../core/roster.ts';
+import { patrol } from './patrol.ts';
 
 interface Owner {
   running: number;
-  waiting: Set<() => void>;
+  waiting: Roster<number, () => void>;
 }
 
 /**
@@ -15,6 +17,7 @@ export class Slots {
   readonly #maxWaiting: number;
   readonly #maxWaitMs: number;
   #free: number;
+  #lastTicket = 0;
 
   constructor(size: number, maxWaiting: number, maxWaitMs: number) {
     this.#free = size;
@@ -26,7 +29,7 @@ export class Slots {
   /** Returns a promise only if the caller must wait. Pair each success with `release`. */
   acquire(name: string, signal?: AbortSignal): Promise<void> | undefined {
     if (signal?.aborted) throw cancelled();
-    const owner = this.#owners.get(name) ?? { running: 0, waiting: new Set() };
+    const owner = this.#owners.get(name) ?? { running: 0, waiting: new Roster() };
     if (this.#free > 0 && owner.running < this.#share) {
       this.#owners.set(name, owner);
       this.#take(owner);
@@ -35,20 +38,21 @@ export class Slots {
     if (owner.waiting.size >= this.#maxWaiting)
       throw busy(`${this.#maxWaiting} calls of this token are already waiting`);
     this.#owners.set(name, owner);
+    const ticket = ++this.#lastTicket;
     return new Promise((resolve, reject) => {
       const leave = (error?: CutoverError): void => {
-        owner.waiting.delete(admit);
-        clearTimeout(timer);
-        signal?.removeEventListener('abort', abort);
+        owner.waiting.take(ticket);
+        dismiss();
         this.#forgetIfIdle(name, owner);
         if (error) reject(error);
         else resolve();
       };
-      const admit = (): void => leave();
-      const abort = (): void => leave(cancelled());
-      const timer = setTimeout(() => leave(busy(`The call waited ${this.#maxWaitMs} ms`)), this.#maxWaitMs);
-      signal?.addEventListener('abort', abort);
-      owner.waiting.add(admit);
+      const due = performance.now() + this.#maxWaitMs;
+      const dismiss = patrol((now) => {
+        if (signal?.aborted) leave(cancelled());
+        else if (now >= due) leave(busy(`The call waited ${this.#maxWaitMs} ms`));
+      });
+      owner.waiting.set(ticket, leave);
     });
   }
 

@@ -4,21 +4,30 @@ export type Bound = string | number | boolean | null | undefined | readonly (str
 export interface Statement {
   text: string;
   values: readonly (string | null)[];
+  /** Worth keeping prepared, because it is run often and planning it is much of its cost. */
+  recurs?: boolean;
 }
 
 /** SQL that we wrote. What is put into it is bound as a value, unless it is `Sql` itself. */
 export class Sql {
   readonly #texts: readonly string[];
   readonly #parts: readonly (Bound | Sql)[];
+  readonly #recurs: boolean;
 
-  constructor(texts: readonly string[], parts: readonly (Bound | Sql)[]) {
+  constructor(texts: readonly string[], parts: readonly (Bound | Sql)[], recurs = false) {
     this.#texts = texts;
     this.#parts = parts;
+    this.#recurs = recurs || parts.some((part) => part instanceof Sql && part.#recurs);
+  }
+
+  /** The same, to be kept prepared, as is any SQL that it is put into. Postgres may then use one plan for all values. */
+  recurring(): Sql {
+    return new Sql(this.#texts, this.#parts, true);
   }
 
   statement(): Statement {
     const values: (string | null)[] = [];
-    return { text: this.#write(values), values };
+    return { text: this.#write(values), values, recurs: this.#recurs };
   }
 
   #write(values: (string | null)[]): string {

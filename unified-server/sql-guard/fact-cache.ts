@@ -8,13 +8,13 @@ import type { Name } from './references.ts';
 const FRESH_MS = 1000;
 const MAX_NAMES = 20_000;
 
-/** Runs our query, kept prepared under `name`, and gives its one cell. */
-export type Ask = (query: Sql, name: string) => Promise<string | null | undefined>;
+/** Runs our query, and gives its one cell. */
+export type Ask = (query: Sql) => Promise<string | null | undefined>;
 
 export interface Explained {
   searchPath: readonly string[];
   /** By the keys that the names came with. */
-  facts: Map<string, Fact[]>;
+  facts: ReadonlyMap<string, Fact[]>;
 }
 
 /** What one database's catalogue says of names. Views and the product's own functions are looked up on every call. */
@@ -26,6 +26,13 @@ export class FactCache {
 
   constructor(policy: Policy) {
     this.#policy = policy;
+  }
+
+  /** What `explain` would give, where it has nothing to ask. The facts are more than those of these names. */
+  recall(names: ReadonlyMap<string, Name>): Explained | undefined {
+    if (performance.now() >= this.#staleAt) return undefined;
+    for (const key of names.keys()) if (!this.#known.has(key)) return undefined;
+    return { searchPath: this.#searchPath, facts: this.#known };
   }
 
   /** `path` replaces the product's search path. What is found under it is not kept. */
@@ -49,7 +56,6 @@ export class FactCache {
         path,
         path === undefined && !fresh,
       ),
-      'cutover_guard',
     );
     if (!cell)
       throw new CutoverError('too_large', 'The SQL reaches more definitions than can be checked.', 'Simplify it.');

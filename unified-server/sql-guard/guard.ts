@@ -69,7 +69,9 @@ class Trial {
 
   async hear(references: References, path?: readonly string[]): Promise<Pick<GuardedSql, 'searchPath' | 'relations'>> {
     references.settings.forEach(checkSetting);
-    const { searchPath, facts } = await this.#facts.explain(references.names, this.#ask, path);
+    const { names } = references;
+    const { searchPath, facts } =
+      (!path && this.#facts.recall(names)) || (await this.#facts.explain(names, this.#ask, path));
     const relationOf = ({ relation }: Source): RelationFact | undefined =>
       relation && facts.get(keyOf(relation))?.find((fact) => fact.fact === 'relation');
 

@@ -1,6 +1,6 @@
 import type { Node } from 'libpg-query';
-import { LRUCache } from 'lru-cache';
 import { CutoverError } from '../../core/errors.ts';
+import { Recurring } from '../../core/recurring.ts';
 import { parseStatements } from './parse.ts';
 import { notARead, type References, referencesOf, statementWords } from './references.ts';
 import { skeletonOf } from './skeleton.ts';
@@ -13,7 +13,7 @@ export interface ReadStatement {
 }
 
 /** Most statements differ from an earlier one only in their literals, and parsing is the largest cost of a small call. */
-const remembered = new LRUCache<string, ReadStatement>({ max: 500 });
+const remembered = new Recurring<ReadStatement>(500);
 const MAX_REMEMBERED_LENGTH = 2000;
 
 /** Throws unless the text is exactly one statement that only reads. It needs no database. */
@@ -24,7 +24,7 @@ export function readStatement(text: string): ReadStatement {
   if (known) return { text, kind: known.kind, references: known.references };
   const read = parseRead(text);
   // The name of a setting is the one literal that is judged.
-  if (read.references.settings.length === 0) remembered.set(skeleton, read);
+  if (read.references.settings.length === 0) remembered.offer(skeleton, read);
   return read;
 }
 

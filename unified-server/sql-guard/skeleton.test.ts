@@ -96,7 +96,8 @@ test('a statement is read exactly as the parser reads it, whichever statements c
       text.split(HOLE).reduce((sql, part, index) => sql + chosen[index % 12] + part),
     );
     shared += new Set(statements).size - new Set(statements.map(skeletonOf)).size;
-    for (const sql of statements) expect(decisionOf(readStatement, sql), sql).toEqual(decisionOf(parseRead, sql));
+    // Each twice, since a decision is remembered only once it has recurred.
+    for (const sql of statements.flatMap((one) => [one, one])) expect(decisionOf(readStatement, sql), sql).toEqual(decisionOf(parseRead, sql));
   });
   fc.assert(holds, { seed: 21, numRuns: 2500 });
   expect(shared).toBeGreaterThan(1000);

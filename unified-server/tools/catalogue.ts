@@ -17,7 +17,7 @@ import { DEFAULT_LIMITS } from '../postgres/config.ts';
 import { AdminDatabase, Database } from '../postgres/database.ts';
 import { type Tenancy, tenancyOf } from '../postgres/neighbours.ts';
 import { Rows } from '../postgres/rows.ts';
-import type { Target } from '../postgres/target.ts';
+import type { Profile, Target } from '../postgres/target.ts';
 import type { Targets } from '../postgres/targets.ts';
 import type { ArgumentNames } from './argument-names.ts';
 import { groups } from './groups.ts';
@@ -90,12 +90,13 @@ export class Catalogue implements ToolSource {
       }
       const parsed = parseArguments(input, call);
       if (tool.effect !== 'read') await context.announce?.(named);
-      const database = await open(tool.effect === 'admin' ? AdminDatabase : Database, target, context);
+      const opening = open(tool.effect === 'admin' ? AdminDatabase : Database, target, context);
+      const database = opening instanceof Promise ? await opening : opening;
       let tenancy: Promise<Tenancy> | undefined;
       const onTarget: Call | AdminCall = {
         ...more,
         tenancy: () => (tenancy ??= tenancyOf(database, target, targets.all)),
-        ...(tool.effect === 'admin' && { uncancellable: () => open(AdminDatabase, target, { principal }) }),
+        ...(tool.effect === 'admin' && { uncancellable: async () => open(AdminDatabase, target, { principal }) }),
       };
       const output = await tool.run(database, parsed, onTarget);
       return { result: textResult(render(output, database.limits.maxBytes)), outcome: 'ok', target: named };
@@ -125,13 +126,15 @@ export class Catalogue implements ToolSource {
   }
 }
 
-async function open<Opened extends Database>(
+function open<Opened extends Database>(
   Kind: new (...given: ConstructorParameters<typeof Database>) => Opened,
   target: Target,
   { principal, signal, ceiling }: Pick<CallContext, 'principal'> & Partial<CallContext>,
-): Promise<Opened> {
+): Opened | Promise<Opened> {
   const limits = ceiling ? { ...target.limits, ...ceiling } : target.limits;
-  return new Kind(target, await target.profile(), { name: principal.name, signal }, limits);
+  const opened = (known: Profile): Opened => new Kind(target, known, { name: principal.name, signal }, limits);
+  const profile = target.profile();
+  return profile instanceof Promise ? profile.then(opened) : opened(profile);
 }
 
 function render(output: Output, maxBytes: number): string {

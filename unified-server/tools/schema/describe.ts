@@ -23,7 +23,8 @@ export const describeTable = readTool({
   volatile: ['estimated_rows'],
   run: async (db, { table, schema }) => {
     const held = sql`state.locked`;
-    const [found] = await db.objects<{ description: object }>(sql`
+    const [found] = await db.objects<{ description: object }>(
+      sql`
       select json_strip_nulls(json_build_object(
         'schema', r.schema, 'name', r.name, 'kind', r.kind, 'owner', pg_get_userbyid(c.relowner), 'comment', ${relationComment},
         'estimated_rows', coalesce(
@@ -55,7 +56,8 @@ export const describeTable = readTool({
       from (${relationNamed(db, table, chosenSchemas(db, schema))}) r join pg_class c on c.oid = r.oid,
       lateral (select ${tableLocked} as locked offset 0) state,
       lateral (select array_agg(distinct k.conrelid::regclass::text order by k.conrelid::regclass::text) as tables
-               from pg_constraint k where k.confrelid = c.oid and ${ownKey(db)}) incoming`);
+               from pg_constraint k where k.confrelid = c.oid and ${ownKey(db)}) incoming`.recurring(),
+    );
     if (!found) throw noSuchRelation(table);
     return found.description;
   },

@@ -39,7 +39,7 @@ export const listTables = readTool({
                coalesce(tree.tuples, ${estimatedRows}) as estimated_rows, cardinality(tree.leaves) as partitions,
                ${relationComment} as comment
         from ${relations} left join ${partitionTrees(db)} on tree.root = c.oid
-        where ${isTableOrView} and ${listed(db, input.schema)} order by 1, 2`,
+        where ${isTableOrView} and ${listed(db, input.schema)} order by 1, 2`.recurring(),
       input,
     ),
 });
