@@ -1,5 +1,9 @@
 #!/usr/bin/env node
-import { run } from './program.ts';
+import module from 'node:module';
+
+// Node 20 has none.
+(module as { enableCompileCache?(): unknown }).enableCompileCache?.();
+const { run } = await import('./program.ts');
 
 const stopping = new AbortController();
 // A second signal finds no listener, and ends the process at once.

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { oldTokens } from '../legacy-shims/old-token.ts';
+import { fixedAtStart } from '../parity/configuration.ts';
 import { shimEndpoint } from '../parity/usage.ts';
 import type { State } from '../streams/state.ts';
 import type { SignIn } from '../unified-server/access/jwt.ts';
@@ -18,7 +19,6 @@ import { restRoutes } from '../unified-server/rest/routes.ts';
 import { Catalogue } from '../unified-server/tools/catalogue.ts';
 import { drainMsOf } from './config.ts';
 import type { Runtime } from './runtime.ts';
-import { openShim } from './shims.ts';
 
 /** Everything that is served, before a transport is put in front of it. */
 export interface Service
@@ -40,9 +40,9 @@ export function openCatalogue(
 
 export async function openService(runtime: Runtime, builtIn: ToolSource = openCatalogue(runtime)): Promise<Service> {
   const { config, state, log, logger, shutdown } = runtime;
-  const shims = [...config.legacy.keys()].map(
-    (name) => [shimEndpoint(name), openShim(runtime, name, builtIn)] as const,
-  );
+  const shims: [string, ToolSource][] = [];
+  for (const name of config.legacy.keys())
+    shims.push([shimEndpoint(name), (await import('./shims.ts')).openShim(runtime, name, builtIn)]);
   const id = await deploymentId(state);
   const { baseDir, dataDir } = config;
   const files = shutdown.own(
@@ -104,4 +104,15 @@ export async function serveHttp(
       logger: runtime.logger,
     }),
   );
+}
+
+/** Says in every heartbeat from now on which shims this process serves, and on what build and entry. */
+export async function announceShims(
+  { config, log }: Runtime,
+  watching: string[],
+  transport: 'http' | 'stdio',
+): Promise<void> {
+  const running: Record<string, string> = {};
+  for (const name of watching) running[name] = fixedAtStart((await import('./shims.ts')).stampOf(config, name, []));
+  return log.watch({ watching, transport, running });
 }

@@ -11,7 +11,7 @@ import { Routes } from '../legacy-shims/routes.ts';
 import { Shadow } from '../legacy-shims/shadow.ts';
 import { Shim } from '../legacy-shims/shim.ts';
 import { Bench, type BenchOptions } from '../parity/bench.ts';
-import { configurationOf, fixedAtStart } from '../parity/configuration.ts';
+import { configurationOf } from '../parity/configuration.ts';
 import type { Sides } from '../parity/trial.ts';
 import { followWaivers, type WaiverSource, waiversIn } from '../parity/waivers/file.ts';
 import { rulesDigest, type Waiver } from '../parity/waivers/waiver.ts';
@@ -58,7 +58,11 @@ export function openBench(
 ): Bench {
   const { config, log, state, secrets } = runtime;
   const { product, instance } = legacyEntry(config, name);
-  const stamp = (rules: readonly Waiver[]): Stamp => stampOf(config, name, rules);
+  const stamps = new WeakMap<readonly Waiver[], Stamp>();
+  function stamp(rules: readonly Waiver[]): Stamp {
+    if (!stamps.has(rules)) stamps.set(rules, stampOf(config, name, rules));
+    return stamps.get(rules) as Stamp;
+  }
   return new Bench({ sides, waivers, rule, record: { log, state, secrets, target: { product, instance }, stamp } });
 }
 
@@ -77,14 +81,4 @@ export function openShim(runtime: Runtime, name: string, builtIn: ToolSource): S
     openBench(runtime, name, await pairing.sides(), waivers, (hearing) => judge.rule(hearing));
   const shadow = shutdown.own(new Shadow({ shim: name, openBench: bench, log, logger }));
   return shutdown.own(new Shim(pairing, new Routes(state, log), shadow, new Brownouts(state, log)));
-}
-
-/** Says in every heartbeat from now on which shims this process serves, and on what build and entry. */
-export function announceShims(
-  { config, log }: Runtime,
-  watching: string[],
-  transport: 'http' | 'stdio',
-): Promise<void> {
-  const running = Object.fromEntries(watching.map((name) => [name, fixedAtStart(stampOf(config, name, []))]));
-  return log.watch({ watching, transport, running });
 }

@@ -12,6 +12,8 @@ import type { Waiver } from './waivers/waiver.ts';
 
 /** Shadowing shares a machine with callers, so it plants in its first answers, and then in few. */
 export const SHADOW_PLANTS = { first: 20, thenOneIn: 20 };
+/** Planting is a quarter of a replay's work. It is mostly waivers that let a change survive. */
+const UNWAIVED_PLANTS = { first: 500, thenOneIn: 20 };
 const MAX_SURVIVORS = 100;
 const UNSTAMPED: Stamp = { shim: '', build: '', configuration: '' };
 
@@ -51,7 +53,7 @@ export class Bench {
   readonly sides: Sides;
   readonly #options: BenchOptions;
   readonly #report: PlantReport = { planted: 0, survivors: [] };
-  #shadowed = { configuration: '', count: 0 };
+  #agreed = { configuration: '', count: 0 };
 
   constructor(options: BenchOptions) {
     this.sides = options.sides;
@@ -74,11 +76,14 @@ export class Bench {
     const stamp = record?.stamp(waivers) ?? UNSTAMPED;
 
     const { event, exhibits, found } = await runTrial(subject, this.sides, signal, async (found) => {
-      const plants = source !== 'shadow' || this.#isDueToPlant(stamp);
+      const plants =
+        source === 'shadow'
+          ? this.#isDueToPlant(stamp, SHADOW_PLANTS)
+          : waivers.length > 0 || this.#isDueToPlant(stamp, UNWAIVED_PLANTS);
       const ruling = await rule({ call: subject.call, found, logged, waivers, now: clock(), stamp, source, plants });
       return ruling && { ...ruling, found };
     });
-    if (event.evidence) this.#shadowed.count++;
+    if (event.evidence) this.#agreed.count++;
 
     const excerpt = exhibits && excerptOf(subject.call, found, exhibits, format, secrets);
     if (excerpt) event.cause = causeOf(event, excerpt);
@@ -101,11 +106,11 @@ export class Bench {
     return structuredClone(this.#report);
   }
 
-  #isDueToPlant({ configuration }: Stamp): boolean {
+  #isDueToPlant({ configuration }: Stamp, { first, thenOneIn }: typeof SHADOW_PLANTS): boolean {
     // New rules have proved nothing yet.
-    if (configuration !== this.#shadowed.configuration) this.#shadowed = { configuration, count: 0 };
-    const { count } = this.#shadowed;
-    return count < SHADOW_PLANTS.first || count % SHADOW_PLANTS.thenOneIn === 0;
+    if (configuration !== this.#agreed.configuration) this.#agreed = { configuration, count: 0 };
+    const { count } = this.#agreed;
+    return count < first || count % thenOneIn === 0;
   }
 
   #count({ tool, call }: BodyOf<'verdict'>, { planted, survived }: Plants): void {

@@ -39,7 +39,15 @@ export function orderOf(statement: Statement | undefined, table: Table): Order {
   return { keys, hidden, openStart: offset !== undefined && offset !== 0, openEnd };
 }
 
+/** Judging one call asks again for each planted change. */
+let last: { sql: string; select: SelectStmt | undefined } | undefined;
+
 function selectIn(sql: string): SelectStmt | undefined {
+  if (last?.sql !== sql) last = { sql, select: parseSelect(sql) };
+  return last.select;
+}
+
+function parseSelect(sql: string): SelectStmt | undefined {
   try {
     const [node, ...more] = parseStatements(sql);
     return node && more.length === 0 && 'SelectStmt' in node ? node.SelectStmt : undefined;

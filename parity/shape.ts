@@ -30,7 +30,7 @@ export function readsOnItsFace(sql: string): boolean {
 /** The fingerprint of a call's SQL, which ignores its literals. Nothing where there is no reading statement. */
 export function shapeOf(call: ToolCall, format: Format): string | undefined {
   const sql = format.statementOf(call)?.sql;
-  return sql === undefined ? undefined : shapeOfSql(sql);
+  return sql === undefined ? undefined : shapeOfRepeated(sql);
 }
 
 function shapeOfSql(sql: string): string | undefined {

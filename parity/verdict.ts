@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Reason, Verdict } from '../streams/events.ts';
 import type { Answer } from '../unified-server/mcp/tool-source.ts';
 import { type Difference, mapThree, same, stableDifferences, type Three } from './difference.ts';
@@ -93,7 +94,10 @@ function judgeStrictly(readings: Three<Reading>, statement: Statement | undefine
   const [earlier, later, candidate] = readings;
   const equal = (one: Reading, other: Reading): boolean =>
     same(one.frame, other.frame) &&
-    (!one.table || !other.table || sameRows(one.table, other.table, orderOf(statement, one.table)));
+    (!one.table ||
+      !other.table ||
+      isDeepStrictEqual(one.table.rows, other.table.rows) ||
+      sameRows(one.table, other.table, orderOf(statement, one.table)));
   const equals = equal(earlier, candidate) ? 0 : later !== earlier && equal(later, candidate) ? 1 : undefined;
   if (equals !== undefined) {
     return candidate.empty ? { verdict: 'vacuous', reason: 'both_empty' } : { verdict: 'match', equals };

@@ -1,7 +1,7 @@
 import { Objm } from '@nats-io/obj';
 import { CutoverError } from '../core/errors.ts';
 import type { LogEvent } from './events.ts';
-import type { NatsLink } from './nats-link.ts';
+import { findOrCreate, type NatsLink } from './nats-link.ts';
 
 const TRANSFER_MS = 60_000;
 /** An object is stored at most this long before the message that points to it. */
@@ -15,7 +15,9 @@ export type Pointer = Pick<LogEvent, 'v' | 'id' | 'at' | 'writer' | 'seq' | 'typ
 export async function putLargeEvent(link: NatsLink, event: LogEvent, json: string): Promise<Pointer> {
   const { v, id, at, writer, seq, type } = event;
   const bucket = bucketOf(link);
-  const store = await new Objm(link.manager.jetstream()).create(bucket, { replicas: link.config.replicas });
+  const store = await findOrCreate(() =>
+    new Objm(link.manager.jetstream()).create(bucket, { replicas: link.config.replicas }),
+  );
   const known = await store.info(id);
   if (known && !known.deleted) {
     // Putting it again would remove the chunks from under a reader. This renews its time, which retention goes by.

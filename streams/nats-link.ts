@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createConnection } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   JetStreamApiCodes,
   JetStreamApiError,
@@ -19,6 +20,7 @@ import { readTextFile } from '../core/text-file.ts';
 import { type NatsConfig, type NatsServer, natsServers } from './nats-config.ts';
 
 const CONNECT_MS = 2000;
+const CREATION_MS = 100;
 export const REQUEST_MS = 5000;
 export const ID_HEADER = 'Nats-Msg-Id';
 
@@ -61,8 +63,8 @@ export class NatsLink {
   /** Creates the stream if it is missing. One that exists is left as its operator set it. */
   async stream(): Promise<StreamInfo> {
     const { stream: name, subjectPrefix, replicas } = this.config;
-    const found = await this.find(name);
-    return found ?? this.manager.streams.add({ name, subjects: [`${subjectPrefix}>`], num_replicas: replicas });
+    const add = () => this.manager.streams.add({ name, subjects: [`${subjectPrefix}>`], num_replicas: replicas });
+    return findOrCreate(async () => (await this.find(name)) ?? add());
   }
 
   async find(stream: string): Promise<StreamInfo | undefined> {
@@ -94,6 +96,13 @@ export class NatsLink {
   close(): Promise<void> {
     return this.connection.close();
   }
+}
+
+/** Of two machines that create one stream or bucket together, NATS may refuse one. That one then finds it there. */
+export function findOrCreate<Found>(attempt: () => Promise<Found>): Promise<Found> {
+  return attempt().catch((error) =>
+    error instanceof JetStreamApiError ? sleep(CREATION_MS).then(attempt) : Promise.reject(error),
+  );
 }
 
 /** The client's parser takes only lines that end in a line feed alone. */

@@ -5,7 +5,7 @@ import { CutoverError, messageOf } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
-import { type NatsLink, unreachable } from './nats-link.ts';
+import { findOrCreate, type NatsLink, unreachable } from './nats-link.ts';
 
 const WHAT = 'The object store of files';
 const CHUNK_BYTES = 256 * 1024;
@@ -37,7 +37,7 @@ export class ObjectBucket {
   /** Creates the bucket if it is missing, and gives the size that a chunk may have. */
   prepare(): Promise<number> {
     return this.#request(async ({ manager, config, connection }) => {
-      await new Objm(manager.jetstream()).create(this.name, { replicas: config.replicas });
+      await findOrCreate(() => new Objm(manager.jetstream()).create(this.name, { replicas: config.replicas }));
       return Math.min(CHUNK_BYTES, Math.floor((connection.info?.max_payload ?? CHUNK_BYTES) / 2));
     });
   }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { digestOfText } from '../core/digest.ts';
 import { CutoverError } from '../core/errors.ts';
 import type { NatsConfig } from './nats-config.ts';
-import type { NatsLink } from './nats-link.ts';
+import { findOrCreate, type NatsLink } from './nats-link.ts';
 import { isLater, type StateRecord } from './state-file.ts';
 import { pageAfter, parseObject } from './stream-pages.ts';
 
@@ -43,7 +43,11 @@ export class StateBucket {
   static async open(link: NatsLink): Promise<StateBucket> {
     const { replicas } = link.config;
     const name = bucketOf(link.config);
-    return new StateBucket(link, name, await new Kvm(link.manager.jetstream()).create(name, { replicas }));
+    return new StateBucket(
+      link,
+      name,
+      await findOrCreate(() => new Kvm(link.manager.jetstream()).create(name, { replicas })),
+    );
   }
 
   /**

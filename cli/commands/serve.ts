@@ -15,8 +15,7 @@ import { type Invocation, untilAborted } from '../invocation.ts';
 import { logProcessFaults } from '../operations/process-faults.ts';
 import { configVersion, followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
-import { openCatalogue, openService, type Service, serveHttp } from '../server.ts';
-import { announceShims } from '../shims.ts';
+import { announceShims, openCatalogue, openService, type Service, serveHttp } from '../server.ts';
 import { startUpkeep } from '../upkeep.ts';
 
 interface ServeOptions {

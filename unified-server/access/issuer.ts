@@ -1,4 +1,3 @@
-import { discoverAuthorizationServerMetadata } from '@modelcontextprotocol/client';
 import { messageOf } from '../../core/errors.ts';
 import { isProtected } from './sign-in-config.ts';
 
@@ -7,6 +6,7 @@ export const PROVIDER_TIMEOUT_MS = 5000;
 /** One of an identity provider's addresses, from its OAuth or OpenID metadata. */
 export async function discover(issuer: string, key: 'jwks_uri' | 'token_endpoint'): Promise<string> {
   const signal = AbortSignal.timeout(PROVIDER_TIMEOUT_MS);
+  const { discoverAuthorizationServerMetadata } = await import('@modelcontextprotocol/client');
   const metadata: Record<string, unknown> | undefined = await discoverAuthorizationServerMetadata(issuer, {
     fetchFn: (url, init) => fetch(url, { ...init, signal }),
   });

@@ -1,7 +1,6 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { type JSONRPCMessage, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/server';
 import { LineTransport } from './line-transport.ts';
 import { MAX_ANSWER_DEPTH, type Message, unusableAnswer, type Wire, type WireEvents } from './wire.ts';
@@ -39,6 +38,7 @@ export class ChildTransport implements Wire {
   #child: ChildProcessWithoutNullStreams | undefined;
   #lines: LineTransport | undefined;
   #ended: Promise<unknown> = Promise.resolve();
+  #closed = false;
 
   constructor(command: Command, maxBytes: number) {
     this.#maxBytes = maxBytes;
@@ -47,6 +47,8 @@ export class ChildTransport implements Wire {
 
   async start(events: WireEvents): Promise<void> {
     const { command, args = [], env, cwd } = this.#command;
+    const { getDefaultEnvironment } = await import('@modelcontextprotocol/client/stdio');
+    if (this.#closed) throw new Error('Connection closed');
     // The child gets PATH, HOME and the like, but none of our secrets.
     const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
     await once(child, 'spawn');
@@ -82,6 +84,7 @@ export class ChildTransport implements Wire {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     this.#child?.stdin.end();
     for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
       this.#signal(signal);

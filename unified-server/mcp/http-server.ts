@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { unescape as unescapeUrl } from 'node:querystring';
 import {
@@ -229,6 +229,8 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     });
   }
 
+  // Importing this also loads all of `fetch`, which a stdio server would wait for.
+  const { createServer } = await import('node:http');
   const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
     handle(request, response).catch((error) => {
       if (request.readableAborted) return;

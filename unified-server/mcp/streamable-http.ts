@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { toNodeHandler } from '@modelcontextprotocol/node';
 import {
   createMcpHandler,
   isJsonContentType,
@@ -166,6 +165,7 @@ export class StreamableHttp {
     }
     if (generation && routing.method === 'subscriptions/listen') return this.#listen(visit, body as JSONRPCRequest);
     // Discovery and every header that needs a closer look are rare enough for the SDK's handler.
+    const { toNodeHandler } = await import('@modelcontextprotocol/node');
     await toNodeHandler(this.#sdk)(Object.assign(request, { auth: carrying(caller) }), response, body);
   }
 

@@ -32,7 +32,7 @@ test('messages come out whole however they are cut up, until one would pass the 
       const messages = bodies.map((body) => Buffer.concat([Buffer.from([68, 0, 0, 0, body.length + 4]), body]));
       const seen = [];
       const reader = new MessageReader({
-        onMessage: (message) => seen.push(message),
+        onMessage: (chunk, start, end) => seen.push(chunk.subarray(start, end)),
         onExceeded: () => seen.push('exceeded'),
       });
       reader.allowance = allowance;

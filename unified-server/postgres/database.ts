@@ -9,7 +9,7 @@ import { parameterText } from './parameters.ts';
 import type { Borrower } from './pool.ts';
 import { Layout, Rows } from './rows.ts';
 import type { Read } from './session.ts';
-import { type Sql, sql } from './sql.ts';
+import { type Sql, type Statement, sql } from './sql.ts';
 import type { Profile, Target } from './target.ts';
 
 /** The most that our own SQL may bring into memory to work on, whatever the limits on an answer. */
@@ -17,6 +17,8 @@ const WORKING_ROWS = 1_000_000;
 const WORKING_BYTES = 32 * 1024 * 1024;
 /** The planner overrates catalogue queries, and compiling one has taken thirty times as long as running it. */
 const NO_JIT = sql`set local jit = off`.recurring().statement();
+/** Left to choose, Postgres plans a prepared catalogue query anew each time, which takes longer than running it. */
+const ONE_PLAN = sql`set local plan_cache_mode = force_generic_plan`.recurring().statement();
 /** With only pg_catalog on the path, Postgres writes every other name in a definition with its schema. */
 const GUARD_SETUP = [NO_JIT, sql`set local search_path = pg_catalog`.recurring().statement()];
 const JSON_TYPES = [114, 3802];
@@ -63,7 +65,7 @@ export class Database {
 
   /** Our own SQL, as an answer within the product's limits. */
   rows(query: Sql, maxRows = this.limits.maxRows): Promise<Rows> {
-    return this.#rows({ statement: query.statement(), searchPath: this.searchPath, setup: [NO_JIT] }, maxRows);
+    return this.#rows(this.#ours(query), maxRows);
   }
 
   /** One page of a listing. The query must end with an ORDER BY that leaves no ties. */
@@ -124,15 +126,17 @@ export class Database {
     );
   }
 
-  #work(query: Sql, setup = [NO_JIT]): Promise<RawRows> {
-    const { searchPath } = this;
-    return this.#read({
-      setup,
-      statement: query.statement(),
-      searchPath,
-      rows: WORKING_ROWS + 1,
-      maxBytes: WORKING_BYTES,
-    });
+  #work(query: Sql, setup?: Statement[]): Promise<RawRows> {
+    return this.#read({ ...this.#ours(query, setup), rows: WORKING_ROWS + 1, maxBytes: WORKING_BYTES });
+  }
+
+  #ours(query: Sql, setup?: Statement[]): Omit<Read, 'rows' | 'maxBytes'> {
+    const statement = query.statement();
+    return {
+      statement,
+      searchPath: this.searchPath,
+      setup: setup ?? (statement.recurs ? [NO_JIT, ONE_PLAN] : [NO_JIT]),
+    };
   }
 
   async #parameterTypes({ text, searchPath }: GuardedSql): Promise<number[]> {

@@ -97,7 +97,8 @@ test('a statement is read exactly as the parser reads it, whichever statements c
     );
     shared += new Set(statements).size - new Set(statements.map(skeletonOf)).size;
     // Each twice, since a decision is remembered only once it has recurred.
-    for (const sql of statements.flatMap((one) => [one, one])) expect(decisionOf(readStatement, sql), sql).toEqual(decisionOf(parseRead, sql));
+    for (const sql of statements.flatMap((one) => [one, one]))
+      expect(decisionOf(readStatement, sql), sql).toEqual(decisionOf(parseRead, sql));
   });
   fc.assert(holds, { seed: 21, numRuns: 2500 });
   expect(shared).toBeGreaterThan(1000);

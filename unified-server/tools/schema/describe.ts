@@ -22,6 +22,7 @@ export const describeTable = readTool({
   input: { table: tableName, schema: schemaName },
   volatile: ['estimated_rows'],
   run: async (db, { table, schema }) => {
+    // `confrelid` has no index, so the keys that point here are found through `pg_depend`.
     const held = sql`state.locked`;
     const [found] = await db.objects<{ description: object }>(
       sql`
@@ -56,7 +57,8 @@ export const describeTable = readTool({
       from (${relationNamed(db, table, chosenSchemas(db, schema))}) r join pg_class c on c.oid = r.oid,
       lateral (select ${tableLocked} as locked offset 0) state,
       lateral (select array_agg(distinct k.conrelid::regclass::text order by k.conrelid::regclass::text) as tables
-               from pg_constraint k where k.confrelid = c.oid and ${ownKey(db)}) incoming`.recurring(),
+               from pg_depend x join pg_constraint k on (x.classid, x.objid) = ('pg_constraint'::regclass, k.oid)
+               where (x.refclassid, x.refobjid) = ('pg_class'::regclass, c.oid) and k.confrelid = c.oid and ${ownKey(db)}) incoming`.recurring(),
     );
     if (!found) throw noSuchRelation(table);
     return found.description;
