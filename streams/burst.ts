@@ -1,4 +1,4 @@
-import { createInbox, headers, type Msg } from '@nats-io/transport-node';
+import { createInbox, type Msg, MsgHdrsImpl } from '@nats-io/transport-node';
 import { stringifyJson } from '../core/json.ts';
 import type { StoredEvent } from './event-store.ts';
 import type { LogEvent } from './events.ts';
@@ -75,9 +75,9 @@ async function publish(link: NatsLink, messages: Outgoing[], unasked: number): P
 
   let previous: string | undefined;
   for (const [index, { id, subject, data }] of messages.entries()) {
-    const fields = headers();
-    fields.set(ID_HEADER, id);
-    if (previous) fields.set(AFTER_HEADER, previous);
+    const fields = MsgHdrsImpl.fromRecord(
+      previous ? { [ID_HEADER]: [id], [AFTER_HEADER]: [previous] } : { [ID_HEADER]: [id] },
+    );
     link.connection.publish(subject, data, {
       headers: fields,
       reply: index < unasked ? undefined : inbox + (index - unasked),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { EmbeddedLog } from '../../streams/embedded-log.ts';
 import { EventStore } from '../../streams/event-store.ts';
-import { spawnCommand, workspace } from '../../testing/cutover.ts';
+import { BIN, spawnCommand, workspace } from '../../testing/cutover.ts';
 import { callNumber } from '../../testing/event-logs.ts';
 import { startNats } from '../../testing/nats.ts';
 import { megabytesOf } from '../../testing/process-stats.ts';
@@ -48,11 +48,11 @@ export const longReplay =
     const { products } = await startShop();
     const standIn = workspace({
       products,
-      legacy: { old: { command: 'false', product: 'shop', token: 'the-old-token' } },
+      legacy: { old: { command: 'false', product: 'shop' } },
     });
     await standIn.succeed('route', 'old', 'unified', '--force', '--reason', 'It stands in for a legacy server.');
-    const { url } = await standIn.spawnServer();
-    const old = { url: `${url}/legacy/old/mcp`, headers: { authorization: 'Bearer the-old-token' }, product: 'shop' };
+    const serve = ['serve', '--stdio', '--endpoint', 'legacy/old', '--config', join(standIn.dir, 'cutover.yaml')];
+    const old = { command: process.execPath, args: [BIN, ...serve], product: 'shop' };
 
     const runs: { calls: number; exporting: Measure; replaying: Measure }[] = [];
     for (const calls of quick ? [200] : [100_000, 1_000_000]) {

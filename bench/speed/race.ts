@@ -5,7 +5,8 @@ import { overHttp, overStdio } from './running.ts';
 import { oneAtATime, type Probes, type Timing, underLoad } from './timing.ts';
 import type { Workload } from './workloads.ts';
 
-const WARM_SECONDS = 3;
+/** Twice, because the first callers who hang up make a JIT compiler start again. */
+const WARM_SECONDS = [1, 5];
 const ROUNDS = 3;
 const ROUND_SECONDS = 2;
 
@@ -44,7 +45,7 @@ export async function race(workload: Workload, database: string | undefined): Pr
   const entrants: (Entrant & { rounds: (Timing & { rate: number; cpu: number })[] })[] = [];
   for (const contender of contenders.filter((one) => workload.probe(one, 0))) {
     const entrant = await enter(contender, workload, database);
-    await entrant.time(WARM_SECONDS);
+    for (const seconds of WARM_SECONDS) await entrant.time(seconds);
     entrants.push({ ...entrant, rounds: [] });
   }
   for (let round = 0; round < ROUNDS; round++) {

@@ -1,5 +1,5 @@
 import type { Call, Contender } from './contenders.ts';
-import { customerOf, type DatabaseName, ORDERS, shipOf, TABLES, tableOf } from './data.ts';
+import { CUSTOMERS, customerOf, type DatabaseName, ORDERS, shipOf, TABLES, tableOf } from './data.ts';
 
 /** A JSON-RPC request, and texts that its reply must hold. */
 export interface Probe {
@@ -43,6 +43,19 @@ function wide({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(first), shipOf(first + 415), shipOf(first + 829));
 }
 
+function latestOrders({ query }: Contender, n: number): Probe | undefined {
+  const last = ORDERS - (n % CUSTOMERS);
+  const sql = `SELECT id, ship, shipped, freight FROM orders WHERE customer_id = ${(last % CUSTOMERS) + 1} ORDER BY id DESC LIMIT 20`;
+  return call(query?.(sql), shipOf(last), shipOf(last - 19 * CUSTOMERS));
+}
+
+function report({ query }: Contender, n: number): Probe | undefined {
+  const first = orderOf(n, ORDERS - 50);
+  const sql = `with recent as (select * from orders where id between ${first} and ${first + 49})
+    select via, count(*), round(avg(freight), 2), 'report-${n}-' as title from recent where country <> 'X${n}' group by via order by 1`;
+  return call(query?.(sql), `report-${n}-`);
+}
+
 function catalogue(database: 'few' | 'many'): Record<string, Workload> {
   const count = TABLES[database];
   const on = `on ${count.toLocaleString('en')} tables`;
@@ -74,6 +87,8 @@ export const workloads: Record<string, Workload> = {
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`echo-${n}-`), `echo-${n}-`),
   },
+  search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
+  report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
   tools: {
     title: '`tools/list`',
     database: 'shop',
