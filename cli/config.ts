@@ -2,10 +2,12 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { duration } from '../core/clock.ts';
 import { type Environment, readConfigFile } from '../core/config-file.ts';
+import { envFileIn, readEnvFile } from '../core/env-file.ts';
 import { CutoverError } from '../core/errors.ts';
 import { logLevels } from '../core/logger.ts';
 import { byName } from '../core/names.ts';
 import { Secrets } from '../core/secrets.ts';
+import { choiceFor } from '../core/words.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
 import { locateNats, natsSchema } from '../streams/nats-config.ts';
@@ -65,12 +67,16 @@ export const configSchema = z
       const instances = [...(config.products.get(entry.product)?.instances.keys() ?? [])];
       const instance = entry.instance ?? (instances.length === 1 ? instances[0] : undefined);
       const [key, known] = instances.length === 0 ? ['product', [...config.products.keys()]] : ['instance', instances];
+      const given = key === 'product' ? entry.product : instance;
       if (instance !== undefined && instances.includes(instance)) legacy.set(name, { ...entry, instance });
       else
         context.addIssue({
           code: 'custom',
           path: ['legacy', name, key],
-          message: `must be one of: ${known.join(', ')}`,
+          message:
+            given === undefined
+              ? `must be one of: ${known.join(', ')}`
+              : `no ${key} is named "${given}". ${choiceFor(given, known)}`,
         });
     }
     return { ...config, legacy };
@@ -80,7 +86,8 @@ export const configSchema = z
 export type Config = z.infer<typeof configSchema> & { baseDir: string };
 
 export function loadConfig(path: string, environment: Environment): Config {
-  return locate(readConfigFile(path, configSchema, environment), dirname(path));
+  const variables = { ...readEnvFile(envFileIn(dirname(path))), ...environment };
+  return locate(readConfigFile(path, configSchema, variables), dirname(path));
 }
 
 export function locate(config: z.infer<typeof configSchema>, baseDir: string): Config {

@@ -12,6 +12,7 @@ import { addIsolationCommand } from './usage/isolation.ts';
 import { addMigrationCommands } from './usage/migration.ts';
 import { addSavedCommands } from './usage/saved.ts';
 import { addServerCommands } from './usage/server.ts';
+import { addSetupCommands } from './usage/setup.ts';
 import { addWaiverCommands } from './usage/waivers.ts';
 
 const HOLDS = 0;
@@ -40,6 +41,7 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
         const invocation = { ...terminal, args: command.args, options: command.opts(), shutdown: new Shutdown() };
         status = await execute(load, invocation);
       });
+  addSetupCommands(program, finish);
   addServerCommands(program, finish);
   addConnectCommand(program, finish);
   addSavedCommands(program, finish);

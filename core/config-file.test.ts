@@ -23,8 +23,9 @@ test('what a variable holds stays text', () => {
 
 test('every problem is reported at once, with its line', () => {
   expect(() => read('url: ${A}\nport: x\nother: 1')).toThrow(
-    /:1: the variable A is not set\n.*:2: port: .*\n.*:3: other: is not a known key$/,
+    /:1: the variable A is not set\n.*:2: port: .*\n.*:3: other: is not a known key. There are: url, port.$/,
   );
+  expect(() => read('URL: a\nprot: 2')).toThrow(/Did you mean "url"\?\n(.*\n)?.*:2: prot: .* Did you mean "port"\?$/);
   expect(() => read('')).toThrow('url: is required');
 });
 

@@ -2,6 +2,7 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, vis
 import type { z } from 'zod';
 import { CutoverError } from './errors.ts';
 import { readTextFile } from './text-file.ts';
+import { choiceFor } from './words.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -37,7 +38,11 @@ export function readConfigFile<Schema extends z.ZodType>(
     throw fail([{ offset: 0, message }]);
   }
   const parsed = schema.safeParse(content ?? {}, {
-    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
+    error(issue) {
+      // Only here is the schema at hand, so its keys travel as the message.
+      if (issue.code === 'unrecognized_keys') return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
+      return issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined;
+    },
   });
   if (parsed.success && unset.length === 0) return parsed.data;
 
@@ -69,7 +74,9 @@ function problemsOf(issue: z.core.$ZodIssue, document: Document): Problem[] {
     message: path.length > 0 ? `${path.join('.')}: ${message}` : message,
   });
   if (issue.code === 'unrecognized_keys')
-    return issue.keys.map((key) => at([...issue.path, key], 'is not a known key'));
+    return issue.keys.map((key) =>
+      at([...issue.path, key], `is not a known key. ${choiceFor(key, issue.message.split(' '))}`),
+    );
   if (issue.code === 'invalid_key') return issue.issues.map(({ message }) => at(issue.path, message));
   return [at(issue.path, issue.message)];
 }

@@ -1,3 +1,5 @@
+import { closest, distance } from 'fastest-levenshtein';
+
 const MAX_LISTED = 5;
 
 export function counted(count: number, one: string, many = `${one}s`): string {
@@ -13,4 +15,13 @@ export function listed(names: readonly string[]): string {
 /** A time to the minute, the same wherever it is printed. */
 export function moment(time: number): string {
   return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+/** What to write in place of an unknown name: the nearest valid one or, where none is near, all of them. */
+export function choiceFor(written: string, valid: readonly string[]): string {
+  const folded = valid.map((name) => name.toLowerCase());
+  const nearest = valid.length > 0 ? closest(written.toLowerCase(), folded) : undefined;
+  if (nearest !== undefined && distance(written.toLowerCase(), nearest) <= Math.max(2, nearest.length / 3))
+    return `Did you mean "${valid[folded.indexOf(nearest)]}"?`;
+  return `There are: ${valid.join(', ') || 'none'}.`;
 }

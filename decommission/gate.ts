@@ -58,7 +58,7 @@ export class Gate {
   }
 
   checklist(): Promise<Checklist> {
-    return this.#decide(checklistOf);
+    return this.decide(checklistOf);
   }
 
   /** Moving back is never gated, and reads no log. `reason` overrides the gate, and is recorded. */
@@ -83,7 +83,7 @@ export class Gate {
   }
 
   async attest(operator: Principal, item: string, note?: string): Promise<void> {
-    const lost = await this.#decide(({ ledger, subject, settings }) => {
+    const lost = await this.decide(({ ledger, subject, settings }) => {
       authorise(operator, subject);
       const tools = [...ledger.tools.keys()].map((tool) => `tool:${tool}`);
       const items = ['bypass', 'coverage', 'names', 'parity', ...settings.manual.keys(), ...tools];
@@ -110,7 +110,7 @@ export class Gate {
   async retire(operator?: Principal): Promise<{ dossier: Dossier; files: string[] }> {
     const { log, routes, file, subject } = this.#options;
     if (operator) authorise(operator, await subject());
-    const dossier = await this.#decide(dossierOf);
+    const dossier = await this.decide(dossierOf);
     const blocking = dossier.criteria.filter(({ status }) => status !== 'pass');
     if (blocking.length > 0) throw new Blocked(`Retiring ${this.shim}`, blocking, 'There is no override.');
     const files = await file(dossier);
@@ -119,8 +119,8 @@ export class Gate {
     return { dossier, files };
   }
 
-  /** A heartbeat comes first: once it is read back, nothing before it can be missing unnoticed. */
-  async #decide<Result>(use: (given: Case) => Result): Promise<Result> {
+  /** As `review`, but a heartbeat comes first: once it is read back, nothing before it can be missing unnoticed. */
+  async decide<Result>(use: (given: Case) => Result): Promise<Result> {
     await this.#options.log.beat();
     return this.review(use);
   }

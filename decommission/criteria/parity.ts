@@ -61,7 +61,7 @@ function lapsedWaivers({ ledger, subject, now }: Case): Finding[] {
 }
 
 /** A replay runs the code and configuration on disk, and callers get those of the running server. */
-function staleServers({ ledger, subject }: Case): Finding[] {
+export function staleServers({ ledger, subject }: Case): Finding[] {
   const current = fixedAtStart(subject.stamp);
   return runningNow(ledger.continuity).some((started) => started !== current)
     ? [unknown('A server still runs another build or configuration of this shim. Restart it.')]

@@ -56,7 +56,7 @@ function errors(): string {
   );
 }
 
-function configuration(): string {
+function configJsonSchema(): z.core.JSONSchema.BaseSchema {
   const schema = z.toJSONSchema(configSchema, {
     io: 'input',
     unrepresentable: 'any',
@@ -69,7 +69,11 @@ function configuration(): string {
   // Limits have no defaults in the schema, since a product's fall back on the general ones.
   const limits = (schema.properties as { limits: Schema }).limits.properties as Record<string, Schema>;
   for (const name of limitsSchema.keyof().options) limits[name] = { ...limits[name], default: DEFAULT_LIMITS[name] };
+  return schema;
+}
 
+function configuration(): string {
+  const schema = configJsonSchema();
   const sections = Object.entries(schema.properties ?? {}).map(([key, field]) => ({
     key,
     rows: fieldRows({ properties: { [key]: field }, required: schema.required }),
@@ -98,5 +102,6 @@ export const pages: Record<string, () => string> = {
   'docs/tools.md': tools,
   'docs/errors.md': errors,
   'docs/configuration.md': configuration,
+  'cutover.schema.json': () => `${JSON.stringify(configJsonSchema(), null, 2)}\n`,
   [`docs/event.v${EVENT_VERSION}.schema.json`]: eventJsonSchema,
 };

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { canonicalJson } from '../../core/json.ts';
+import { choiceFor } from '../../core/words.ts';
 import { builtInNames, type GatewayConfig, namespaceOf, type Override, ownerOf, prefixOf } from './config.ts';
 
 type Report = (path: PropertyKey[], message: string) => void;
@@ -10,7 +11,8 @@ export function checkGateway(config: GatewayConfig, context: z.RefinementCtx): v
   const references = (section: 'servers' | 'namespaces', path: PropertyKey[], names: readonly string[] = []): void => {
     const known = [...config[section].keys(), ...builtInNames];
     for (const [index, name] of names.entries()) {
-      if (!known.includes(name)) report([...path, section, index], `"${name}" is not one of: ${known.join(', ')}`);
+      if (!known.includes(name))
+        report([...path, section, index], `"${name}" is not under \`${section}\`. ${choiceFor(name, known)}`);
     }
   };
 

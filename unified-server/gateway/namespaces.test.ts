@@ -70,7 +70,7 @@ test.each([
   ],
   [{ a: { tools: { notes__add: { name: 'x' }, notes__delete: { name: 'x' } } } }, 'is also the new name of notes__add'],
   [{ a: { exclude: ['delete'] } }, 'must start with one of: notes__'],
-  [{ a: { servers: ['note'] } }, '"note" is not one of: notes'],
+  [{ a: { servers: ['note'] } }, 'Did you mean "notes"?'],
   [{ a: { middleware: [{ module: 'missing.js' }] } }, 'missing.js cannot be loaded'],
   [{ postgres: {} }, 'is built in'],
 ])('%j is a configuration error', async (given, message) => {

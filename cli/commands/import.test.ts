@@ -1,0 +1,149 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { tempDir } from '../../testing/cleanup.ts';
+import { startCommand } from '../../testing/cutover.ts';
+import { loadConfig } from '../config.ts';
+
+const URL = 'postgres://reader:hunter2%23secret@db.internal/shop';
+const postgres = (url = URL) => ({ command: 'npx', args: ['-y', '@modelcontextprotocol/server-postgres', url] });
+const fitsSchema = new Ajv2020({ strict: false, validateFormats: false }).compile(
+  JSON.parse(readFileSync('cutover.schema.json', 'utf8')),
+);
+
+async function imported(content: string | object, { file = 'client.json', dir = join(tempDir(), 'my prøject') } = {}) {
+  mkdirSync(dirname(join(dir, file)), { recursive: true });
+  writeFileSync(join(dir, file), typeof content === 'string' ? content : JSON.stringify(content));
+  const result = await startCommand(['import', file, '--json'], dir).done;
+  const read = (name: string) => readFileSync(join(dir, name), 'utf8');
+  if (result.status === 0)
+    expect(fitsSchema(parse(read('cutover.yaml'))), JSON.stringify(fitsSchema.errors)).toBe(true);
+  return {
+    ...result,
+    dir,
+    read,
+    config: (environment = {}): any => loadConfig(join(dir, 'cutover.yaml'), environment),
+  };
+}
+
+test('known Postgres servers become products with shims, the others servers, and no secret stays outside .env', async () => {
+  const toolbox = { POSTGRES_HOST: 'h', POSTGRES_DATABASE: 'd', POSTGRES_USER: 'u', POSTGRES_PASSWORD: 'hunter2/#%41' };
+  const mcpServers = {
+    'Shop DB': postgres(),
+    again: { command: 'docker', args: ['run', '-i', '--rm', 'mcp/postgres', URL] },
+    hub: { command: 'npx', args: ['@bytebase/dbhub@2', '--dsn=postgresql://u:hunter2b@h/hub'] },
+    box: { command: '/opt/toolbox', args: ['--prebuilt', 'postgres', '--stdio'], env: toolbox },
+    mysql: { command: 'npx', args: ['@bytebase/dbhub', '--dsn', 'mysql://u:hunter2c@h/d'] },
+    postgres: { command: 'uvx', args: ['postgres-mcp'], env: { DATABASE_URI: URL } },
+    files: {
+      command: 'fs',
+      args: ['/home/my files', '--api-key', 'hunter2d', '-e', 'TOKEN=hunter2e'],
+      autoApprove: [],
+    },
+    remote: { type: 'sse', url: 'https://me:hunter2f@x.example/sse?k=hunter2g', headers: { 'X-Team': 'hunter2h' } },
+    off: { ...postgres(), disabled: true },
+  };
+  const { config, json, read, dir, stdout } = await imported({ mcpServers });
+  const { products, legacy, servers, namespaces } = config();
+
+  expect([...legacy].map(([name, { preset, product }]) => [name, preset, product].join())).toEqual([
+    'Shop-DB,server-postgres,Shop-DB',
+    'again,server-postgres,Shop-DB',
+    'hub,dbhub,hub',
+    'box,toolbox,box',
+  ]);
+  const passwords = [...products.values()].map(({ instances }) => instances.get('default').url.password);
+  expect(passwords).toEqual(['hunter2#secret', 'hunter2b', toolbox.POSTGRES_PASSWORD]);
+  expect(legacy.get('Shop-DB')).toMatchObject(postgres());
+  expect(legacy.get('box').env).toEqual(toolbox);
+  expect(namespaces.get('all').servers).toEqual(['mysql', 'postgres-server', 'files', 'remote', 'off']);
+  expect(servers.get('files').args).toEqual(mcpServers.files.args);
+  expect(servers.get('off').enabled).toBe(false);
+  expect(servers.get('remote')).toMatchObject({
+    transport: 'sse',
+    url: 'https://x.example/sse?k=hunter2g',
+    headers: { Authorization: `Basic ${btoa('me:hunter2f')}`, 'X-Team': 'hunter2h' },
+  });
+
+  expect(read('cutover.yaml') + stdout).not.toContain('hunter2');
+  expect(read('cutover.yaml')).toContain('/home/my files');
+  expect(statSync(join(dir, '.env')).mode & 0o777).toBe(0o600);
+  expect(read('.gitignore')).toBe('.env\n.cutover/\n');
+  expect(Object.keys(json().client.mcpServers)).toEqual(['Shop DB', 'again', 'hub', 'box', 'cutover']);
+  expect(json().notes).toEqual([expect.stringContaining('postgres-server uses Postgres')]);
+});
+
+test("VS Code's file is read with its comments, commas and variables", async () => {
+  const text = `\uFEFF{ // ours\r\n "inputs": [], "servers": { /* one */ "db": { "type": "stdio", "command": "npx",\r
+    "args": ["@modelcontextprotocol/server-postgres", "\${input:db-url}",], },
+    "fs": { "command": "fs", "args": ["\${workspaceFolder}/docs"], "env": { "A": "Bearer \${env:KEY}", "B": null } },},}`;
+  const { config, json, dir } = await imported(text, { file: '.vscode/mcp.json' });
+  expect(config).toThrow('the variable DB_URL is not set');
+  expect(json().notes.join()).toContain('DB_URL, KEY');
+  expect(json().client.servers.db).toMatchObject({
+    type: 'stdio',
+    env: { DB_URL: '${input:db-url}', KEY: '${env:KEY}' },
+  });
+  const { servers, legacy } = config({ DB_URL: URL, KEY: 'k' });
+  expect(legacy.get('db').args).toContain(URL);
+  expect(servers.get('fs')).toMatchObject({ args: [`${dir}/docs`], env: { A: 'Bearer k' }, cwd: dir });
+});
+
+test("Claude Code's projects and defaults are read, and a server's own variables are left to it", async () => {
+  const remote = { command: 'mcp-remote', args: ['${HOST:-x.example}', '${AUTH}'], env: { AUTH: 'hunter2' } };
+  const { config } = await imported({
+    mcpServers: { db: postgres() },
+    projects: { '/p': { mcpServers: { db: remote } } },
+  });
+  expect(config().servers.get('db-2')).toMatchObject({ args: ['x.example', '${AUTH}'], cwd: '/p' });
+  expect(config({ HOST: 'y' }).servers.get('db-2').args[0]).toBe('y');
+});
+
+test('any value reaches its server as it was written, or is refused by name', async () => {
+  const value = fc.string({ unit: fc.constantFrom(...'a1 \'"`#$\\n=:\n\té{'), maxLength: 10 });
+  const property = fc.asyncProperty(value, value, async (secret, arg) => {
+    const { status, stderr, config } = await imported({
+      mcpServers: { s: { command: 'x', args: [arg], env: { A: secret } } },
+    });
+    if (status === 0) expect(config().servers.get('s')).toMatchObject({ args: [arg], env: { A: secret } });
+    else expect(stderr).toContain('cannot be written to a .env file');
+  });
+  await fc.assert(property, { seed: 9, numRuns: 150 });
+});
+
+test('nothing is overwritten, and no secret goes into a file that git tracks', async () => {
+  const dir = tempDir();
+  const before = 'CUTOVER_DB_URL=mine';
+  writeFileSync(join(dir, '.env'), before);
+  writeFileSync(join(dir, '.gitignore'), 'node_modules');
+  const git = (...argv: string[]) => execFileSync('git', argv, { cwd: dir, stdio: 'pipe' });
+  git('init');
+  git('add', '.env');
+  const run = () => imported({ mcpServers: { db: postgres() } }, { dir });
+  expect((await run()).stderr).toContain('Git tracks');
+  expect(existsSync(join(dir, 'cutover.yaml'))).toBe(false);
+
+  git('rm', '--cached', '.env');
+  const { read } = await run();
+  const files = () => ['cutover.yaml', '.env', '.gitignore'].map(read);
+  const written = files();
+  expect(written.slice(1)).toEqual([`${before}\nCUTOVER_DB_URL_2='${URL}'\n`, 'node_modules\n.env\n.cutover/\n']);
+  expect(await run()).toMatchObject({ status: 2, stderr: expect.stringContaining('exists') });
+  expect(files()).toEqual(written);
+});
+
+test.each([
+  ['{\n"mcpServers": {"a": {"env": {"A": "hunter2" "B"}}}}', 'client.json:2: this is not valid JSON'],
+  ['', 'not valid JSON'],
+  ['[]', 'lists no server'],
+  ['{"mcpServers": {"a": {}, "b": {"command": "x", "args": "y"}}}', /a: needs either.*b\.args/],
+])('%j is refused with its cause, and nothing is written', async (text, cause) => {
+  const { status, stderr, dir } = await imported(text);
+  expect([status, existsSync(join(dir, 'cutover.yaml'))]).toEqual([2, false]);
+  expect(stderr).toMatch(cause);
+  expect(stderr).not.toContain('hunter2');
+});
