@@ -1,16 +1,18 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, test } from 'vitest';
 import { parseDocument } from 'yaml';
 import { onCleanup, tempDir } from '../testing/cleanup.ts';
-import { spawnCommand, withCall } from '../testing/cutover.ts';
+import { BIN, startCommand, withCall } from '../testing/cutover.ts';
 import { createDatabase } from '../testing/postgres.ts';
 
 const program = (name: string) => createRequire(import.meta.url).resolve(`@modelcontextprotocol/${name}/dist/index.js`);
+/** The client's entries start the built command, and evidence counts only for the build that they run. */
+const { run: built } = await import(join(BIN, '../program.js'));
 const NAMES = ['shop', 'outlet', 'billing'];
 
 async function connect(entry: any) {
@@ -31,16 +33,20 @@ test("a client's configuration is imported, and `status` leads from there to ret
   }
   writeFileSync(join(dir, 'mcp.json'), JSON.stringify({ mcpServers }));
   async function cli(line: string, CUTOVER_TOKEN?: string) {
-    const { child, exited, stderr } = spawnCommand(dir, [...line.split(' '), '--json'], { CUTOVER_TOKEN });
-    const stdout = await text(child.stdout);
-    expect((await exited)[0], `${line}: ${stdout}${stderr()}`).toBe(0);
-    return JSON.parse(stdout);
+    const { status, stdout, stderr, json } = await startCommand(
+      [...line.split(' '), '--json'],
+      dir,
+      { CUTOVER_TOKEN },
+      built,
+    ).done;
+    expect(status, `${line}: ${stdout}${stderr}`).toBe(0);
+    return json();
   }
 
   const entries = (await cli('import mcp.json')).client.mcpServers;
   const config = parseDocument(readFileSync(join(dir, 'cutover.yaml'), 'utf8'));
   // The latency of a busy test machine says nothing.
-  const criteria = { quiet: { period: '1s' }, parity: { sqlCalls: 20 }, health: { calls: 3, slackMs: 60_000 } };
+  const criteria = { quiet: { period: '500ms' }, parity: { sqlCalls: 20 }, health: { calls: 3, slackMs: 60_000 } };
   for (const name of NAMES) config.setIn(['legacy', name, 'criteria'], criteria);
   writeFileSync(join(dir, 'cutover.yaml'), String(config));
   await cli('doctor');
@@ -60,7 +66,7 @@ test("a client's configuration is imported, and `status` leads from there to ret
         ]);
     };
     const done: string[] = [];
-    for (await use(); done.length < 100; await use()) {
+    for (await use(); ; await use()) {
       const { stage, next } = (await cli('status')).migrations.find((one) => one.name === name);
       if (stage === 'retired') break;
       const command = next.command?.replace('cutover ', '') ?? '';
@@ -69,6 +75,8 @@ test("a client's configuration is imported, and `status` leads from there to ret
           command.replace('isolation', 'isolation --runs 0'),
           operators[done.filter((one) => one.includes('approve')).length],
         );
+      expect(done.length, `${done} ${next.reason}`).toBeLessThan(30);
+      if (!command) await sleep(200);
       done.push(command);
     }
     expect(
@@ -81,4 +89,4 @@ test("a client's configuration is imported, and `status` leads from there to ret
         'decommission approve, decommission approve, decommission retire',
     );
   }
-}, 300_000);
+});

@@ -14,16 +14,18 @@ import { onCleanup, tempDir } from './cleanup.ts';
 export const BIN = join(import.meta.dirname, '../dist/cli/main.js');
 
 /** Starts a command in this process. `stop` is its Ctrl-C. */
-export function startCommand(argv: string[], cwd: string, environment = {}) {
+export function startCommand(argv: string[], cwd: string, environment = {}, program = run) {
   const stopping = new AbortController();
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
   const output = { stdout: '', stderr: '' };
   stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
-  const done = run(argv, { environment, cwd, stdin, stdout, stderr, signal: stopping.signal }).then(async (status) => {
-    await Promise.all([once(stdout.end(), 'end'), once(stderr.end(), 'end')]);
-    return { status, ...output, json: (): any => parseJson(output.stdout) };
-  });
+  const done = program(argv, { environment, cwd, stdin, stdout, stderr, signal: stopping.signal }).then(
+    async (status) => {
+      await Promise.all([once(stdout.end(), 'end'), once(stderr.end(), 'end')]);
+      return { status, ...output, json: (): any => parseJson(output.stdout) };
+    },
+  );
   const stop = () => (stopping.abort(), done);
   onCleanup(stop);
   return { stdin, stdout, stderr, output, done, stop };
