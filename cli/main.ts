@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import module from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 
+// Node 24 takes 550 MB to optimise the one huge function of the SQL parser's WebAssembly, to save 7 µs a statement.
+setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 // Node 20 has none.
 (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
 const { run } = await import('./program.ts');

@@ -1,15 +1,10 @@
-import { setFlagsFromString } from 'node:v8';
 import { loadModule, type Node, parseSync } from 'libpg-query';
 import { CutoverError, messageOf } from '../../core/errors.ts';
 
 export const MAX_SQL_BYTES = 256 * 1024;
 export const MAX_SQL_DEPTH = 2000;
 
-// Node 24's optimising compiler takes 550 MB for the grammar's one huge function, to save 7 µs a statement.
-// The choice is fixed when a module is compiled, so other WebAssembly is still optimised.
-setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 await loadModule();
-setFlagsFromString('--wasm-tier-up --wasm-dynamic-tiering');
 
 export function tooDeep(): CutoverError {
   const message = `The SQL nests deeper than the limit of ${MAX_SQL_DEPTH} levels.`;
