@@ -7,6 +7,8 @@ import type { Workload } from './workloads.ts';
 
 /** Twice, because the first callers who hang up make a JIT compiler start again. */
 const WARM_SECONDS = [1, 5];
+/** Between two bursts to NATS, a server does nothing for this long. */
+const SHIPPING_PAUSE_SECONDS = 0.1;
 const ROUNDS = 3;
 const ROUND_SECONDS = 2;
 
@@ -32,10 +34,8 @@ async function enter(contender: Contender, workload: Workload, database: string 
     const timing = await underLoad(door, probes, workload.alone ? 1 : 16, seconds, lastRate);
     lastRate = timing.calls / timing.seconds;
     // Events that still wait for NATS are work that the run has put off.
-    return {
-      ...timing,
-      seconds: timing.seconds + (contender.ours ? await secondsToDrain(new URL(door.url).origin) : 0),
-    };
+    const draining = contender.ours ? await secondsToDrain(new URL(door.url).origin) : 0;
+    return { ...timing, seconds: timing.seconds + Math.max(0, draining - SHIPPING_PAUSE_SECONDS) };
   }
   return { contender, ...server, time };
 }
