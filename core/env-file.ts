@@ -8,9 +8,13 @@ export function envFileIn(folder: string): string {
   return join(folder, '.env');
 }
 
+export function parseEnvFile(path: string): Record<string, string> {
+  return parse(readTextFile(path));
+}
+
 /** A file that need not exist. */
 export function readEnvFile(path: string): Record<string, string> {
-  return existsSync(path) ? parse(readTextFile(path)) : {};
+  return existsSync(path) ? parseEnvFile(path) : {};
 }
 
 /** A line that reads back as this very value. Nothing for a value that no quoting can hold. */

@@ -115,6 +115,60 @@ test('any value reaches its server as it was written, or is refused by name', as
   await fc.assert(property, { seed: 9, numRuns: 150 });
 });
 
+test.each([
+  ['-c', 'srv --token hunter2'],
+  ['/opt/srv --token hunter2'],
+  ['host=db user=u password=hunter2'],
+  ['Server=db;User Id=u;Pwd=hunter2'],
+  ['--config', '{"a":1,"apiKey":"hunter2"}'],
+  ['--pass', 'hunter2'],
+  ['--pwd=hunter2'],
+  ['-p', 'hunter2'],
+  ['--token', '-hunter2'],
+  ['--apiKey', 'hunter2'],
+  ['-H', 'X-Team: hunter2'],
+  ['-e', 'DB_PW=hunter2'],
+  ['u:hunter2@tcp(db)/x'],
+  ['https://x.example/s/hunter2+a/b==/mcp'],
+])('the secret in %s %s goes to .env, and reaches its server', async (...args) => {
+  const { read, stdout, config } = await imported({
+    mcpServers: { s: { command: 'x', args }, line: { command: `x ${args.join(' ')}` } },
+  });
+  expect(read('cutover.yaml') + stdout).not.toContain('hunter2');
+  expect(config().servers.get('s').args).toEqual(args);
+});
+
+test('packages, paths, images and plain URLs stay readable, and only Cutover itself is left out', async () => {
+  const args = ['-y', '@a/b@1.2', 'C:\\My Files', '--port=80', 'ghcr.io/a/b:1', 'https://x.example/mcp', 'cutover'];
+  const { read } = await imported({
+    mcpServers: { s: { command: 'npx', args }, own: { command: '/usr/bin/cutover', args: ['serve', '--stdio'] } },
+  });
+  expect(parse(read('cutover.yaml')).servers).toEqual({ s: { command: 'npx', args } });
+});
+
+test('variables and defaults are secret whatever their letters, and each server keeps its own', async () => {
+  const env = { A: 'пароль', B: '!#%&*', C: '${C:-hunter2}' };
+  const { read, stdout, config } = await imported({
+    mcpServers: { one: { command: 'x', env }, two: { command: 'x', env } },
+  });
+  expect(read('cutover.yaml') + stdout).not.toMatch(/пароль|!#%|hunter2/);
+  expect(config({ CUTOVER_ONE_A: 'changed' }).servers.get('two').env).toEqual({ ...env, C: 'hunter2' });
+});
+
+test("the client's variables are filled in after a dollar sign, and where the server gets them too", async () => {
+  const s = { command: 'x', args: ['${KEY}', '$${KEY}'], env: { KEY: '${KEY}' } };
+  const { config } = await imported({ mcpServers: { s } });
+  expect(config({ KEY: 'k' }).servers.get('s').args).toEqual(['k', '$k']);
+});
+
+test.each(['p@ss', 'pa$s', '50%x'])('the password %s in a URL becomes a header', async (password) => {
+  const { config } = await imported({ mcpServers: { s: { url: `https://me:${password}@x.example/mcp` } } });
+  expect(config().servers.get('s')).toMatchObject({
+    url: 'https://x.example/mcp',
+    headers: { Authorization: `Basic ${btoa(`me:${password}`)}` },
+  });
+});
+
 test('nothing is overwritten, and no secret goes into a file that git tracks', async () => {
   const dir = tempDir();
   const before = 'CUTOVER_DB_URL=mine';
@@ -140,6 +194,9 @@ test.each([
   ['{\n"mcpServers": {"a": {"env": {"A": "hunter2" "B"}}}}', 'client.json:2: this is not valid JSON'],
   ['', 'not valid JSON'],
   ['[]', 'lists no server'],
+  ['{"servers": {"a": {"command": "x", "envFile": "gone.env"}}}', /Cannot read .*gone\.env/],
+  ['{"servers": {"a": {"url": "https://me:${PW}@x.example"}}}', 'a: the user or password in its url is a variable'],
+  ['{"servers": {"a": {"command": "x", "args": ["${A:-hunter2}", "${A:-b}"]}}}', 'A has two different defaults'],
   ['{"mcpServers": {"a": {}, "b": {"command": "x", "args": "y"}}}', /a: needs either.*b\.args/],
 ])('%j is refused with its cause, and nothing is written', async (text, cause) => {
   const { status, stderr, dir } = await imported(text);

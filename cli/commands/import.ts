@@ -18,17 +18,21 @@ export async function importClient(invocation: Invocation): Promise<Report> {
   const path = configPath(invocation);
   const { key, entries } = readClientFile(resolve(cwd, args[0] as string));
   const defined = readEnvFile(envFileIn(dirname(path)));
-  const variables = new Variables([...Object.keys(defined), ...Object.keys(environment)]);
+  const variables = new Variables(Object.keys(defined), Object.keys(environment));
   const { config, endpoints, outcomes, notes } = planFor(entries, cwd, variables);
 
   const schema = pathToFileURL(join(PACKAGE, 'cutover.schema.json'));
   const yaml = `# yaml-language-server: $schema=${schema}\n${stringify(config, { lineWidth: 0, aliasDuplicateObjects: false })}`;
   const files = writeImport(path, yaml, variables.lines);
 
-  const { fromClient } = variables;
+  const { fromClient, withheld } = variables;
   const known = { ...readEnvFile(envFileIn(dirname(path))), ...environment };
   const unset = Object.keys(fromClient).filter((name) => known[name] === undefined);
   if (unset.length > 0) notes.push(`Your client supplies ${unset.join(', ')}. For commands, set them in .env too.`);
+  if (withheld.size > 0)
+    notes.push(
+      `The new entries do not pass on ${[...withheld].join(', ')}. Their defaults are in .env: change them there.`,
+    );
   // Whole paths, since a desktop client starts its servers without the shell's PATH.
   const entryFor = (endpoint: string): object => ({
     ...(key === 'servers' && { type: 'stdio' }),

@@ -24,7 +24,7 @@ export function planFor(entries: readonly ClientEntry[], folder: string, variabl
   const productByUrl = new Map<string, string>();
 
   function add(entry: ClientEntry): string {
-    if ([entry.command ?? '', ...entry.args].some((word) => /^(mcp-)?cutover(@|$)|cutover[\\/]dist[\\/]/.test(word))) {
+    if (isCutover(entry)) {
       clientNames.add(entry.name);
       return 'nothing, since it is Cutover: keep it';
     }
@@ -63,6 +63,11 @@ export function planFor(entries: readonly ClientEntry[], folder: string, variabl
   };
   if (gateway) plan.endpoints.set(unused('cutover', clientNames), GATEWAY);
   return { ...plan, config: { ...(legacy.size > 0 && { products, legacy }), ...gateway } };
+}
+
+function isCutover({ command = '', args }: ClientEntry): boolean {
+  const program = [command, ...args][args.findIndex((word) => word === 'serve' || word === 'connect')] ?? '';
+  return /(^|[\\/])(mcp-)?cutover(@|(\.cmd)?$|[\\/]dist[\\/])/.test(program);
 }
 
 function plainNameOf(name: string): string {

@@ -6,7 +6,8 @@ import { CutoverError } from '../../core/errors.ts';
 /** Claude Code's `${NAME}` and `${NAME:-default}`, and the `${env:NAME}` and `${input:id}` of VS Code and Cursor. */
 const REFERENCE = /(\$\{[^{}]+\})/;
 const PARTS = /^\$\{(?:(?:env:)?(?<name>[A-Za-z_]\w*)(?::-(?<fallback>.*))?|input:(?<input>.+))\}$/;
-const HARMLESS = /^\W*(Bearer|Basic|postgres(ql)?)?\W*$/i;
+/** What stands between the variables of a header or a URL. */
+const HARMLESS = /^(Bearer |Basic |postgres(ql)?:\/\/|[:/@])?$/i;
 
 export interface Place {
   /** What a variable for it would be named after. */
@@ -14,7 +15,7 @@ export interface Place {
   secret?: boolean;
   workspace: string;
   /** Variables of the server's own environment. A reference to one is the server's to fill in. */
-  own?: Readonly<Record<string, unknown>>;
+  own?: readonly string[];
 }
 
 /** Turns a client's values into ours, and collects the variables that they need. */
@@ -23,27 +24,36 @@ export class Variables {
   readonly lines: string[] = [];
   /** Those that the client supplies, each with its own way of writing them. */
   readonly fromClient: Record<string, string> = {};
+  /** Those whose default is a secret. They are not passed on, since that would print it. */
+  readonly withheld = new Set<string>();
+  readonly #inFile: ReadonlySet<string>;
   readonly #taken: Set<string>;
   readonly #byValue = new Map<string, string>();
+  readonly #defaults = new Map<string, string>();
 
-  constructor(taken: Iterable<string>) {
-    this.#taken = new Set(taken);
+  /** Takes the names that `.env` and the environment have already. */
+  constructor(inFile: readonly string[], inEnvironment: readonly string[]) {
+    this.#inFile = new Set(inFile);
+    this.#taken = new Set([...inFile, ...inEnvironment]);
   }
 
   /** The value as `cutover.yaml` writes it. No part of a secret one stays in it. */
   written(value: string, place: Place): string {
+    // A database's URL is kept once, to be rotated once. Other values that are equal may be so by chance.
+    const scope = /^postgres(ql)?:\/\//.test(value) ? '' : place.label;
     return value
       .split(REFERENCE)
-      .map((part, index) => (index % 2 === 1 && this.#reference(part, place)) || this.#literal(part, place))
+      .map((part, index) => (index % 2 === 1 && this.#reference(part, place)) || this.#literal(part, place, scope))
       .join('');
   }
 
-  #literal(text: string, { secret, label }: Place): string {
-    return secret && !HARMLESS.test(text) ? this.#store(text, label) : escaped(text);
+  #literal(text: string, { secret, label }: Place, scope: string): string {
+    // A last `$` would escape a reference that follows it.
+    return (secret && !HARMLESS.test(text)) || text.endsWith('$') ? this.#store(text, label, scope) : escaped(text);
   }
 
   #reference(part: string, place: Place): string | undefined {
-    const { workspace, own = {} } = place;
+    const { workspace, own = [] } = place;
     const predefined = new Map([
       ['${userHome}', homedir()],
       ['${workspaceFolder}', workspace],
@@ -53,20 +63,32 @@ export class Variables {
     ]).get(part);
     if (predefined !== undefined) return escaped(predefined);
     const { name, fallback, input } = PARTS.exec(part)?.groups ?? {};
-    if (name !== undefined && part === `\${${name}}` && Object.hasOwn(own, name)) return escaped(part);
+    if (name !== undefined && part === `\${${name}}` && own.includes(name)) return escaped(part);
     const variable = name ?? (input && variableName(input));
     if (!variable) return undefined;
-    // The real environment wins over the file, which is just what a default means.
-    if (fallback !== undefined && !this.#taken.has(variable)) this.#define(variable, fallback);
     this.#taken.add(variable);
-    this.fromClient[variable] = part;
+    if (fallback !== undefined) this.#defineDefault(variable, fallback);
+    if (fallback && place.secret) this.withheld.add(variable);
+    else this.fromClient[variable] = part;
     return `\${${variable}}`;
   }
 
-  #store(value: string, label: string): string {
-    const name = this.#byValue.get(value) ?? unused(variableName(`cutover_${label}`), this.#taken, '_');
-    if (!this.#byValue.has(value)) this.#define(name, value);
-    this.#byValue.set(value, name);
+  /** The real environment wins over the file, which is just what a default means. */
+  #defineDefault(name: string, value: string): void {
+    const earlier = this.#defaults.get(name);
+    if (earlier !== undefined && earlier !== value) {
+      const hint = 'Give it one default in that file, or use two names, and import again.';
+      throw new CutoverError('invalid_file', `The variable ${name} has two different defaults.`, hint);
+    }
+    if (earlier === undefined && !this.#inFile.has(name)) this.#define(name, value);
+    this.#defaults.set(name, value);
+  }
+
+  #store(value: string, label: string, scope: string): string {
+    const key = `${scope}=${value}`;
+    const name = this.#byValue.get(key) ?? unused(variableName(`cutover_${label}`), this.#taken, '_');
+    if (!this.#byValue.has(key)) this.#define(name, value);
+    this.#byValue.set(key, name);
     return `\${${name}}`;
   }
 
