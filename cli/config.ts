@@ -3,13 +3,14 @@ import { z } from 'zod';
 import { duration } from '../core/clock.ts';
 import { type Environment, readConfigFile } from '../core/config-file.ts';
 import { envFileIn, readEnvFile } from '../core/env-file.ts';
-import { CutoverError } from '../core/errors.ts';
+import { CutoverError, messageOf } from '../core/errors.ts';
 import { logLevels } from '../core/logger.ts';
 import { byName } from '../core/names.ts';
 import { Secrets } from '../core/secrets.ts';
 import { choiceFor } from '../core/words.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
+import { presetNames } from '../legacy-shims/presets/index.ts';
 import { locateNats, natsSchema } from '../streams/nats-config.ts';
 import { retentionSchema } from '../streams/retention.ts';
 import { checkRules } from '../unified-server/access/rules.ts';
@@ -20,6 +21,7 @@ import { checkGateway } from '../unified-server/gateway/consistency.ts';
 import { addSecretsOf } from '../unified-server/mcp/address.ts';
 import { DEFAULT_LIMITS, limitsOf, limitsSchema, productSchema } from '../unified-server/postgres/config.ts';
 import { argumentNamesSchema } from '../unified-server/tools/argument-names.ts';
+import { type Extensions, NO_EXTENSIONS, withExtension } from './extensions.ts';
 
 /** Lets a statement that runs into its time limit still be answered. */
 const DRAIN_MARGIN_MS = 2000;
@@ -56,6 +58,10 @@ export const configSchema = z
     limits: limitsSchema.default({}).describe('For every product that does not set its own.'),
     products: byName(productSchema).prefault({}).describe('What callers choose with the `product` argument.'),
     legacy: byName(legacyEntrySchema).prefault({}).describe('Each is served at `/legacy/NAME/mcp`.'),
+    extensions: z
+      .array(z.string().min(1))
+      .default([])
+      .describe('Modules that add tools, presets and criteria. Relative to this file.'),
     files: filesSchema.prefault({}).describe('Quotas of the file relay.'),
     ...gatewayFields,
   })
@@ -82,17 +88,47 @@ export const configSchema = z
     return { ...config, legacy };
   });
 
+type Written = z.infer<typeof configSchema>;
+
 /** `baseDir` is the folder that relative paths start from, and `dataDir` is absolute. */
-export type Config = z.infer<typeof configSchema> & { baseDir: string };
+export type Config = Omit<Written, 'extensions'> & { baseDir: string; extensions: Extensions };
 
 export function loadConfig(path: string, environment: Environment): Config {
   const variables = { ...readEnvFile(envFileIn(dirname(path))), ...environment };
-  return locate(readConfigFile(path, configSchema, variables), dirname(path));
+  const baseDir = dirname(path);
+  const schema = configSchema.transform((config, context) =>
+    locate(config, baseDir, extensionsOf(config, baseDir, context)),
+  );
+  return readConfigFile(path, schema, variables);
 }
 
-export function locate(config: z.infer<typeof configSchema>, baseDir: string): Config {
+/** Loads the extensions, and checks the names that only they can settle. */
+function extensionsOf(config: Written, baseDir: string, context: z.RefinementCtx): Extensions {
+  const report = (path: PropertyKey[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  let extensions = NO_EXTENSIONS;
+  for (const [index, path] of config.extensions.entries()) {
+    try {
+      extensions = withExtension(extensions, resolve(baseDir, path));
+    } catch (error) {
+      report(['extensions', index], messageOf(error));
+    }
+  }
+  if (extensions.files.length < config.extensions.length) return extensions;
+
+  const presets = [...presetNames, ...extensions.presets.keys()];
+  for (const [name, { preset, criteria }] of config.legacy) {
+    if (!presets.includes(preset))
+      report(['legacy', name, 'preset'], `no preset is named "${preset}". ${choiceFor(preset, presets)}`);
+    for (const { id } of extensions.criteria.filter(({ id }) => criteria.manual.has(id)))
+      report(['legacy', name, 'criteria', 'manual', id], "is the name of an extension's criterion");
+  }
+  return extensions;
+}
+
+export function locate(config: Written, baseDir: string, extensions = NO_EXTENSIONS): Config {
   return {
     ...config,
+    extensions,
     baseDir,
     dataDir: resolve(baseDir, config.dataDir),
     nats: config.nats && locateNats(config.nats, baseDir),

@@ -27,7 +27,7 @@ export function consoleMounts(
     (await import('../console/mount.ts')).mountConsole({
       shims: new Map([...config.legacy].map(([name, { product, instance }]) => [name, `${product}/${instance}`])),
       targets: targetDigests(config),
-      build: buildDigest(),
+      build: buildDigest(runtime.config.extensions.files),
       argumentNames: config.argumentNames,
       tools: endpoints.get(ROOT_ENDPOINT),
       authenticate: (token) => tokens.authenticate(token),

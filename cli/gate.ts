@@ -38,7 +38,12 @@ export function openGate(runtime: Runtime, name: string, builtIn: ToolSource = o
       const fixed = await described;
       const waivers = waiversIn(waiverSource(config, name));
       const expiries = Object.fromEntries(waivers.map((waiver) => [waiver.name, expiresAt(waiver)]));
-      return { ...fixed, stamp: stampOf(config, name, waivers), waivers: expiries };
+      return {
+        ...fixed,
+        stamp: stampOf(config, name, waivers),
+        waivers: expiries,
+        ownCriteria: config.extensions.criteria,
+      };
     },
     settings: criteria,
     bookkeeper: bookkeeperOf(runtime, name),

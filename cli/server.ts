@@ -35,7 +35,8 @@ export function openCatalogue(
   targets = new Targets(config),
 ): Catalogue {
   shutdown.own(targets);
-  return new Catalogue({ targets, argumentNames: config.argumentNames, defaultProduct, state, logger });
+  const { argumentNames, extensions } = config;
+  return new Catalogue({ targets, argumentNames, extensions, defaultProduct, state, logger });
 }
 
 export async function openService(runtime: Runtime, builtIn: ToolSource = openCatalogue(runtime)): Promise<Service> {

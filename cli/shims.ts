@@ -24,7 +24,7 @@ import { type Config, legacyEntry } from './config.ts';
 import type { Runtime } from './runtime.ts';
 
 export function waiverSource(config: Config, name: string): WaiverSource {
-  const { losses } = presetOf(name, legacyEntry(config, name));
+  const { losses } = presetOf(name, legacyEntry(config, name), config.extensions.presets);
   return { path: join(config.baseDir, 'waivers.yaml'), shim: name, losses };
 }
 
@@ -38,14 +38,15 @@ export function stampOf(
   const { criteria: _, ...entry } = legacyEntry(config, name);
   const target = targetDigests(config)[`${entry.product}/${entry.instance}`];
   const configuration = configurationOf(digestOf([entryDigest(entry), target]), rulesDigest(waivers));
-  return { shim: name, build: buildDigest(), configuration };
+  return { shim: name, build: buildDigest(config.extensions.files), configuration };
 }
 
 /** Nothing is started or connected until the first call. */
 export function openPairing({ config, shutdown }: Runtime, name: string, builtIn: ToolSource): Pairing {
   const entry = legacyEntry(config, name);
   const legacy = shutdown.own(new Upstream(`the legacy server ${name}`, addressOf(entry, config.baseDir)));
-  return new Pairing({ name, entry, legacy, builtIn, argumentNames: config.argumentNames });
+  const { argumentNames, extensions } = config;
+  return new Pairing({ name, entry, legacy, builtIn, argumentNames, ownPresets: extensions.presets });
 }
 
 /** Compares and records for a configured shim, by its waivers as the file has them at each call. */
@@ -76,7 +77,7 @@ export function openShim(runtime: Runtime, name: string, builtIn: ToolSource): S
   const { state, log, logger, shutdown } = runtime;
   const pairing = openPairing(runtime, name, builtIn);
   const waivers = followedWaivers(runtime, name);
-  const judge = shutdown.own(new Judge(name, pairing.entry));
+  const judge = shutdown.own(new Judge(name, pairing.entry, runtime.config.extensions.presets));
   const bench = async (): Promise<Bench> =>
     openBench(runtime, name, await pairing.sides(), waivers, (hearing) => judge.rule(hearing));
   const shadow = shutdown.own(new Shadow({ shim: name, openBench: bench, log, logger }));

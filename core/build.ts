@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { extname, join } from 'node:path';
 import { digestOf, digestOfText } from './digest.ts';
+import type { ModuleFile } from './module-file.ts';
 
 /** The console only shows evidence, so a change to it voids none. */
 const FOLDERS = ['core', 'streams', 'unified-server', 'parity', 'legacy-shims', 'decommission', 'cli'];
@@ -11,8 +12,14 @@ export const version: string = createRequire(import.meta.url)('mcp-cutover/packa
 
 let digest: string | undefined;
 
-/** A digest of the code that is running. Evidence counts only for the build that produced it. */
-export function buildDigest(): string {
+/** A digest of the code that is running, extensions included. Evidence counts only for the build that produced it. */
+export function buildDigest(extensions: readonly ModuleFile[]): string {
+  return extensions.length === 0
+    ? ourDigest()
+    : digestOf([ourDigest(), ...extensions.map((file) => file.digest).sort()]);
+}
+
+function ourDigest(): string {
   digest ??= digestOf(
     FOLDERS.flatMap((folder) => {
       const root = join(import.meta.dirname, '..', folder);

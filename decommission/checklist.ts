@@ -5,6 +5,7 @@ import type { Case, Criterion, Finding } from './criteria/criterion.ts';
 import { health } from './criteria/health.ts';
 import { isolation } from './criteria/isolation.ts';
 import { names } from './criteria/names.ts';
+import { contained } from './criteria/own.ts';
 import { parity } from './criteria/parity.ts';
 import { quiet } from './criteria/quiet.ts';
 import { rollback } from './criteria/rollback.ts';
@@ -30,8 +31,9 @@ export interface Checklist {
 /** A pure function of events, configuration and a clock, so that anyone can recompute a decision. */
 export function checklistOf(given: Case): Checklist {
   const manual = [...given.settings.manual].map(([id, statement]) => attested(id, statement));
+  const own = given.subject.ownCriteria?.map(contained) ?? [];
   const thresholds = loweredThresholds(given.settings);
-  const criteria = [...beforeRouting, ...afterRouting, ...manual, approval].map(({ id, judge }): Judged => {
+  const criteria = [...beforeRouting, ...afterRouting, ...manual, ...own, approval].map(({ id, judge }): Judged => {
     const { status, detail } = judge(given);
     const lowered = thresholds.get(id) ?? [];
     if (lowered.length === 0) return { id, status, detail };

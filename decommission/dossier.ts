@@ -7,14 +7,12 @@ import type { Format } from '../parity/format.ts';
 import type { LogEvent } from '../streams/events.ts';
 import type { Tool } from '../unified-server/mcp/tool-source.ts';
 import { type Checklist, checklistOf } from './checklist.ts';
-import type { Case } from './criteria/criterion.ts';
+import { type Case, type Criterion, findingSchema } from './criteria/criterion.ts';
 import { reachOf } from './ledger/continuity.ts';
 import { speaksAgainst } from './ledger/ledger.ts';
 import { ledgerOf } from './ledger/summary.ts';
 import { viewOf } from './ledger/view.ts';
 import { criteriaSchema, writtenSettings } from './settings.ts';
-
-const finding = z.object({ id: z.string(), status: z.enum(['pass', 'fail', 'unknown']), detail: z.string() });
 
 /** A decision to retire, with all that is needed to compute it again from an exported log. It holds no secret. */
 export const dossierSchema = z.object({
@@ -22,7 +20,7 @@ export const dossierSchema = z.object({
   decidedAt: z.iso.datetime(),
   ready: z.boolean(),
   evidence: z.string(),
-  criteria: z.array(finding.extend({ lowered: z.array(z.string()).optional() })),
+  criteria: z.array(findingSchema.extend({ id: z.string(), lowered: z.array(z.string()).optional() })),
   moves: z.array(
     z.object({
       at: z.iso.datetime(),
@@ -82,9 +80,16 @@ export async function verifyDossier(
   dossier: Dossier,
   events: () => AsyncIterable<LogEvent>,
   format: Format,
+  ownCriteria: readonly Criterion[] = [],
 ): Promise<Verification> {
   const { builtInNames, offered, ...rest } = dossier.subject;
-  const subject = { ...rest, format, builtInNames: new Set(builtInNames), offered: new CallCheck(offered as Tool[]) };
+  const subject = {
+    ...rest,
+    format,
+    ownCriteria,
+    builtInNames: new Set(builtInNames),
+    offered: new CallCheck(offered as Tool[]),
+  };
   let retired = false;
   let overlooked = 0;
   async function* seen(): AsyncIterable<LogEvent> {
@@ -111,6 +116,9 @@ export async function verifyDossier(
     differs(again.reach, dossier.reach) && 'The log lacks events that the decision saw.',
     overlooked > 0 && `The decision did not see ${counted(overlooked, 'earlier event')} against it.`,
     evidence !== dossier.evidence && 'The digest of the evidence is another.',
+    ...dossier.criteria
+      .filter(({ id }) => !criteria.some((recomputed) => recomputed.id === id))
+      .map(({ id }) => `${id} cannot be computed again. Give the extension that defines it, with --extension.`),
     ...criteria
       .filter(({ status }) => status !== 'pass')
       .map(({ id, status, detail }) => `${id} is ${status}: ${detail}`),

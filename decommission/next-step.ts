@@ -41,7 +41,9 @@ export function nextStep({ mode, retired }: Setting, criteria: readonly Judged[]
   if (blocking.has('rollback')) return because('rollback', `route ${shim} legacy`);
   const item = ['bypass', ...settings.manual.keys()].find((id) => blocking.has(id));
   if (item) return because(item, `decommission attest ${shim} ${item}`);
-  const waiting = ['coverage', 'quiet'].find((id) => blocking.has(id));
+  const waiting = ['coverage', 'quiet', ...(subject.ownCriteria ?? []).map(({ id }) => id)].find((id) =>
+    blocking.has(id),
+  );
   if (waiting) return because(waiting);
   if (blocking.has('approval')) return because('approval', `decommission approve ${shim}`);
   return run(`decommission retire ${shim}`, 'Every criterion passes.');

@@ -1,6 +1,7 @@
 import type { CallCheck } from '../parity/call-check.ts';
 import type { Format } from '../parity/format.ts';
 import type { Stamp } from '../streams/events.ts';
+import type { Criterion } from './criteria/criterion.ts';
 
 /** What the configuration says of the legacy server that is being judged. */
 export interface Subject {
@@ -18,4 +19,6 @@ export interface Subject {
   format: Format;
   /** When each of its waivers expires, by name. */
   waivers: Readonly<Record<string, number>>;
+  /** What extensions add to its checklist. */
+  ownCriteria?: readonly Criterion[];
 }

@@ -7,7 +7,7 @@ import { startThread } from '../core/thread.ts';
 import { type Hearing, type Ruling, rulingOn } from '../parity/ruling.ts';
 import type { Answer } from '../unified-server/mcp/tool-source.ts';
 import type { LegacyConfig } from './config.ts';
-import { presetOf } from './presets/index.ts';
+import { type OwnPresets, presetOf } from './presets/index.ts';
 import type { Preset } from './presets/preset.ts';
 
 /** Judging this much text takes a few milliseconds, and most shims never need to start a thread. */
@@ -29,9 +29,10 @@ export class Judge {
   readonly #closing = new AbortController();
   #thread: Worker | undefined;
 
-  constructor(shim: string, { preset, mapping }: Dialect) {
-    this.#preset = presetOf(shim, { preset, mapping });
-    this.#start = () => startThread('judge-thread', import.meta.url, { shim, dialect: { preset, mapping } });
+  constructor(shim: string, { preset, mapping }: Dialect, own: OwnPresets = new Map()) {
+    this.#preset = presetOf(shim, { preset, mapping }, own);
+    const file = own.get(preset)?.file;
+    this.#start = () => startThread('judge-thread', import.meta.url, { shim, dialect: { preset, mapping }, file });
   }
 
   async rule(hearing: Hearing): Promise<Ruling | undefined> {

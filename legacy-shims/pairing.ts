@@ -6,7 +6,7 @@ import type { ArgumentNames } from '../unified-server/tools/argument-names.ts';
 import type { LegacyConfig } from './config.ts';
 import { oldTokenPrincipal } from './old-token.ts';
 import { Pinned } from './pinned.ts';
-import { presetOf } from './presets/index.ts';
+import { type OwnPresets, presetOf } from './presets/index.ts';
 import type { Preset } from './presets/preset.ts';
 import { asToolAnswer, RESOURCE_READ, resourceReadTool } from './requests.ts';
 
@@ -16,6 +16,7 @@ export interface PairingOptions {
   legacy: Upstream;
   builtIn: ToolSource;
   argumentNames: ArgumentNames;
+  ownPresets: OwnPresets;
 }
 
 /** A legacy server, and our tools dressed as it. */
@@ -27,10 +28,10 @@ export class Pairing {
   readonly unified: ToolSource;
   readonly #pinned: ToolSource;
 
-  constructor({ name, entry, legacy, builtIn, argumentNames }: PairingOptions) {
+  constructor({ name, entry, legacy, builtIn, argumentNames, ownPresets }: PairingOptions) {
     this.name = name;
     this.entry = entry;
-    this.preset = presetOf(name, entry);
+    this.preset = presetOf(name, entry, ownPresets);
     this.legacy = legacy;
     this.#pinned = new Pinned(builtIn, entry, argumentNames);
     this.unified = this.preset.present(this.#pinned, entry);

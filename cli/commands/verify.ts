@@ -11,18 +11,22 @@ import { dialectSchema, presetOf } from '../../legacy-shims/presets/index.ts';
 import { readable } from '../../streams/event-log.ts';
 import { envelopeSchema, type LogEvent } from '../../streams/events.ts';
 import { criteriaReport } from '../checklist-report.ts';
+import { NO_EXTENSIONS, withExtension } from '../extensions.ts';
 import type { Invocation, Report } from '../invocation.ts';
 
-export async function verify({ args, cwd, stderr }: Invocation): Promise<Report> {
+export async function verify({ args, cwd, stderr, options }: Invocation<{ extension?: string[] }>): Promise<Report> {
   const [dossierPath, logPath] = args.map((path = '') => resolve(cwd, path)) as [string, string];
   const dossier = readDossier(dossierPath);
+  // A dossier comes from someone else, so it never chooses the code that runs.
+  const extensions = (options.extension ?? []).map((path) => resolve(cwd, path)).reduce(withExtension, NO_EXTENSIONS);
   const { shim, build } = dossier.subject.stamp;
-  if (build !== buildDigest())
+  if (build !== buildDigest(extensions.files))
     stderr.write('Another build wrote this dossier. It is judged by the rules of this one.\n');
   const verification = await verifyDossier(
     dossier,
     () => eventsIn(logPath),
-    presetOf(shim, dialectSchema.parse(dossier.subject.dialect)),
+    presetOf(shim, dialectSchema.parse(dossier.subject.dialect), extensions.presets),
+    extensions.criteria,
   );
   const { holds, differences, recomputed } = verification;
   const summary = `The log ${holds ? 'bears out' : 'does not bear out'} the retirement of ${shim}.`;

@@ -38,7 +38,8 @@ export function addDecommissionCommands(program: Command, finish: Finish): void 
     withReportFormats(decommission.command('verify'))
       .description("Compute a dossier's decision again. It needs no configuration")
       .argument('<dossier>', 'the JSON file that `retire` wrote')
-      .argument('<log>', 'the output of `log export`'),
+      .argument('<log>', 'the output of `log export`')
+      .option('--extension <file>', 'a module whose preset or criteria the decision used (repeatable)', repeated),
     'decommission verify shop-db.json events.jsonl',
     async () => (await import('../commands/verify.ts')).verify,
   );

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { LedgerView } from '../ledger/view.ts';
 import type { Settings } from '../settings.ts';
 import type { Subject } from '../subject.ts';
@@ -10,6 +11,8 @@ export interface Finding {
   /** What was found or, if it blocks, what is missing and what to do. */
   detail: string;
 }
+
+export const findingSchema = z.object({ status: z.enum(['pass', 'fail', 'unknown']), detail: z.string() });
 
 /** All that a criterion may look at. */
 export interface Case {

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { CutoverError } from '../../core/errors.ts';
+import type { ModuleFile } from '../../core/module-file.ts';
 import { mappingSchema } from '../mapping.ts';
 import { dbhub } from './dbhub.ts';
 import { defaultPreset } from './default.ts';
@@ -18,10 +20,22 @@ export const presetNames = Object.keys(presets) as (keyof typeof presets)[];
 
 /** The keys of a legacy server's entry that say how it speaks. */
 export const dialectSchema = z.object({
-  preset: z.enum(presetNames).default('default').describe("The legacy server's tool names and result format."),
+  preset: z
+    .string()
+    .default('default')
+    .meta({ examples: presetNames })
+    .describe(
+      `The legacy server's tool names and result format: ${presetNames.map((name) => `\`${name}\``).join(', ')}, or an extension's.`,
+    ),
   mapping: mappingSchema.optional().describe("How an in-house server's names and rows differ from ours."),
 });
 
-export function presetOf(shim: string, { preset, mapping }: z.infer<typeof dialectSchema>): Preset {
-  return mapping ? mappedPreset(shim, mapping) : presets[preset];
+/** The presets that extensions add, by name. */
+export type OwnPresets = ReadonlyMap<string, { preset: Preset; file: ModuleFile }>;
+
+export function presetOf(shim: string, { preset, mapping }: z.infer<typeof dialectSchema>, own: OwnPresets): Preset {
+  if (mapping) return mappedPreset(shim, mapping);
+  const found = Object.hasOwn(presets, preset) ? presets[preset as keyof typeof presets] : own.get(preset)?.preset;
+  if (found) return found;
+  throw new CutoverError('not_found', `No preset is named "${preset}".`, 'Give the extension that defines it.');
 }

@@ -1,6 +1,6 @@
 import { type Answer, harnessContext, type ToolSource } from '../mcp/tool-source.ts';
-import { groups } from '../tools/groups.ts';
-import { BUILT_IN } from './config.ts';
+import { groups, toolNames } from '../tools/groups.ts';
+import { BUILT_IN, OWN_GROUP } from './config.ts';
 import type { Provider } from './link.ts';
 import { NOTHING, type Offer } from './offer.ts';
 
@@ -11,11 +11,11 @@ export class BuiltIn implements Provider {
   readonly starting = false;
   readonly closed = false;
   readonly #source: ToolSource;
-  readonly #group: string | undefined;
+  readonly #name: string;
 
   constructor(name: string, source: ToolSource) {
     this.#source = source;
-    this.#group = name === BUILT_IN ? undefined : name.slice(BUILT_IN.length + 1);
+    this.#name = name;
   }
 
   wake(): Promise<unknown> | undefined {
@@ -29,9 +29,13 @@ export class BuiltIn implements Provider {
   }
 
   async #list(): Promise<void> {
-    const members = this.#group === undefined ? undefined : groups[this.#group];
     const all = await this.#source.listTools(harnessContext());
-    const tools = all.filter(({ name }) => members?.some((member) => member.name === name) ?? true);
+    const tools = all.filter(({ name }) => this.#has(name));
     if (this.offer === NOTHING) this.offer = { ...NOTHING, tools };
+  }
+
+  #has(tool: string): boolean {
+    if (this.#name === OWN_GROUP) return !toolNames().includes(tool);
+    return groups[this.#name.slice(BUILT_IN.length + 1)]?.some(({ name }) => name === tool) ?? true;
   }
 }

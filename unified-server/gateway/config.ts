@@ -8,7 +8,7 @@ import { checkCredentials, credentialFields } from './credentials.ts';
 
 const enabled = z.boolean().default(true).describe('`false` switches it off.');
 const names = (about: string) => z.array(z.string().min(1)).describe(about);
-const toolName = z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, "_", "." or "-"');
+export const toolName = z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, "_", "." or "-"');
 
 const filter = {
   include: names('Only these tools, prompts and resources. `*` stands for any text.').optional(),
@@ -94,7 +94,9 @@ export const gatewayFields = {
   signIn: signInSchema.optional().describe("Takes an identity provider's JWTs beside our own tokens."),
 };
 
-export type GatewayConfig = z.infer<z.ZodObject<typeof gatewayFields>>;
+export type GatewayConfig = z.infer<z.ZodObject<typeof gatewayFields>> & {
+  extensions?: { tools: readonly { name: string }[] };
+};
 export type ServerConfig = z.infer<typeof serverSchema>;
 export type NamespaceConfig = z.infer<typeof namespaceSchema>;
 export type EndpointConfig = z.infer<typeof endpointSchema>;
@@ -104,11 +106,14 @@ export type MiddlewareConfig = z.infer<typeof middlewareSchema>;
 
 /** All database tools, and each group of them. Each is both a server and a namespace. */
 export const BUILT_IN = 'postgres';
+/** The group of the tools that extensions add. */
+export const OWN_GROUP = `${BUILT_IN}.own`;
 export const builtInNames = [
   BUILT_IN,
   ...['targets', 'schema', 'security', 'query', 'saved', 'activity', 'diagnostics', 'admin'].map(
     (group) => `${BUILT_IN}.${group}`,
   ),
+  OWN_GROUP,
 ];
 
 /** The groups of the built-in tools overlap with the whole, and are the same tools. */

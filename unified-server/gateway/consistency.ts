@@ -6,7 +6,7 @@ import { builtInNames, type GatewayConfig, namespaceOf, type Override, ownerOf, 
 type Report = (path: PropertyKey[], message: string) => void;
 
 /** Checks what the schema of one entry cannot: that names refer to something, and that overrides agree. */
-export function checkGateway(config: GatewayConfig, context: z.RefinementCtx): void {
+export function checkGateway(config: Omit<GatewayConfig, 'extensions'>, context: z.RefinementCtx): void {
   const report: Report = (path, message) => context.addIssue({ code: 'custom', path, message });
   const references = (section: 'servers' | 'namespaces', path: PropertyKey[], names: readonly string[] = []): void => {
     const known = [...config[section].keys(), ...builtInNames];

@@ -134,7 +134,7 @@ describe('with the database tools beside other servers', async () => {
   const select = { product: 'shop', sql: 'select 1' };
 
   test('each group is a namespace, each tool is listed once, and grants still hold', async () => {
-    expect(builtInNames.slice(1)).toEqual(Object.keys(groups).map((group) => `postgres.${group}`));
+    expect(builtInNames.slice(1)).toEqual([...Object.keys(groups), 'own'].map((group) => `postgres.${group}`));
     const { connect } = await gateway(config);
     const [granted, ungranted] = [await connect('--grant', 'shop/prod'), await connect()];
     expect(await toolNames(granted)).toHaveLength(60);

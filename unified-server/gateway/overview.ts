@@ -3,7 +3,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { Secrets } from '../../core/secrets.ts';
 import { ROOT_ENDPOINT } from '../access/principal.ts';
 import type { CallContext, Tool } from '../mcp/tool-source.ts';
-import { BUILT_IN, builtInNames, type GatewayConfig, namespaceOf, ownerOf, prefixOf } from './config.ts';
+import { BUILT_IN, builtInNames, type GatewayConfig, namespaceOf, OWN_GROUP, ownerOf, prefixOf } from './config.ts';
 import type { Gateway } from './gateway.ts';
 import { routeOf } from './hops.ts';
 import { NOTHING } from './offer.ts';
@@ -61,7 +61,9 @@ export async function overviewOf(gateway: Gateway, caller: CallContext): Promise
       return {
         name,
         position: positionOf('namespace', name, enabled),
-        servers: (name === BUILT_IN ? builtInNames.slice(1) : servers).map((server) => serverNode(view, name, server)),
+        servers: (name === BUILT_IN ? builtInNames.slice(1) : servers)
+          .filter((server) => server !== OWN_GROUP || config.extensions?.tools.length)
+          .map((server) => serverNode(view, name, server)),
       };
     }),
   }));

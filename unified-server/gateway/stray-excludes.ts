@@ -1,4 +1,4 @@
-import { groups } from '../tools/groups.ts';
+import { toolNames } from '../tools/groups.ts';
 import { BUILT_IN, builtInNames, type GatewayConfig, prefixOf } from './config.ts';
 import type { Provider } from './link.ts';
 import { MAX_NAME_LENGTH, shortened } from './names.ts';
@@ -33,8 +33,7 @@ export function strayExcludes(
   providers: ReadonlyMap<string, Provider>,
 ): string[] {
   const mayHave = (server: string, name: string): boolean => {
-    if (builtInNames.includes(server))
-      return Object.values(groups).some((group) => group.some((tool) => tool.name === name));
+    if (builtInNames.includes(server)) return toolNames(config.extensions?.tools).includes(name);
     const prefix = prefixOf(config, server);
     const provider = providers.get(server);
     // Until it has listed, it may have any name with its prefix, and a shortened name may have lost part of that.

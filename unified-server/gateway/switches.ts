@@ -4,7 +4,7 @@ import { listed } from '../../core/words.ts';
 import type { EventLog } from '../../streams/event-log.ts';
 import type { BodyOf } from '../../streams/events.ts';
 import type { Collection, State } from '../../streams/state.ts';
-import { groups } from '../tools/groups.ts';
+import { toolNames } from '../tools/groups.ts';
 import { builtInNames, type GatewayConfig, prefixOf } from './config.ts';
 import { passes } from './names.ts';
 
@@ -45,7 +45,7 @@ export function checkSwitchable(config: GatewayConfig, kind: string, name: strin
   const known =
     kind === 'tool'
       ? [
-          ...Object.values(groups).flatMap((tools) => tools.map((tool) => tool.name)),
+          ...toolNames(config.extensions?.tools),
           ...[...config.servers.keys()].map((server) => `${prefixOf(config, server)}*`),
           ...[...config.namespaces.values()].flatMap(({ tools }) =>
             Object.values(tools).flatMap(({ name }) => name ?? []),

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
+import { buildDigest } from '../../core/build.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
+import type { ModuleFile } from '../../core/module-file.ts';
 import type { State } from '../../streams/state.ts';
 import {
   type Answer,
@@ -31,6 +33,8 @@ export interface CatalogueOptions {
   argumentNames: ArgumentNames;
   /** Lets calls leave the product out. Only for a server that has no other. */
   defaultProduct?: string;
+  /** A user's own tools, which are dealt with as ours are, and the files that count toward the build. */
+  extensions: { tools: readonly BuiltInTool[]; files: readonly ModuleFile[] };
   state: State;
   logger: Logger;
 }
@@ -52,7 +56,8 @@ export class Catalogue implements ToolSource {
       tool,
       input: inputOf(tool, options.argumentNames, options.defaultProduct),
     });
-    this.#entries = new Map(Object.values(groups).flatMap((tools) => tools.map((tool) => [tool.name, entryOf(tool)])));
+    const tools = [...Object.values(groups).flat(), ...options.extensions.tools];
+    this.#entries = new Map(tools.map((tool) => [tool.name, entryOf(tool)]));
   }
 
   async listTools(): Promise<Tool[]> {
@@ -61,7 +66,7 @@ export class Catalogue implements ToolSource {
   }
 
   async callTool(call: ToolCall, context: CallContext): Promise<Answer> {
-    const { targets, state, logger } = this.#options;
+    const { targets, extensions, state, logger } = this.#options;
     const { principal } = context;
     let named: TargetName | undefined;
     try {
@@ -72,7 +77,8 @@ export class Catalogue implements ToolSource {
         open: async (...names) => open(Database, targets.resolve(principal, ...names), context),
       };
       if (tool.effect === 'server') {
-        const output = await tool.run({ principal, targets }, parseArguments(input, call), more);
+        const build = (): string => buildDigest(extensions.files);
+        const output = await tool.run({ principal, targets, build }, parseArguments(input, call), more);
         return { result: textResult(render(output, DEFAULT_LIMITS.maxBytes)), outcome: 'ok' };
       }
 

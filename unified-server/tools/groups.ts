@@ -19,3 +19,8 @@ export const groups: Record<string, readonly BuiltInTool[]> = {
   diagnostics,
   admin,
 };
+
+/** The names of the built-in tools, and then of a user's own. */
+export function toolNames(own: readonly { name: string }[] = []): string[] {
+  return [...Object.values(groups).flat(), ...own].map(({ name }) => name);
+}

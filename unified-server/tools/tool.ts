@@ -36,6 +36,7 @@ type ServerCall = Omit<Call, 'tenancy'>;
 export interface ServerView {
   principal: Principal;
   targets: Targets;
+  build(): string;
 }
 
 interface Description<Shape extends z.ZodRawShape> {

@@ -1,4 +1,4 @@
-import { buildDigest, version } from '../../../core/build.ts';
+import { version } from '../../../core/build.ts';
 import { serverTool } from '../tool.ts';
 
 export const listTargets = serverTool({
@@ -17,10 +17,10 @@ export const listTargets = serverTool({
 export const whoami = serverTool({
   name: 'whoami',
   description: "Your token's name, grants and scopes, and the server's version.",
-  run: ({ principal, targets }) => {
+  run: ({ principal, targets, build }) => {
     const names = targets.granted(principal).map(({ product, instance }) => `${product}/${instance}`);
     const digests = Object.fromEntries(names.map((name) => [name, targets.digests[name]]));
     const { name, grants, scopes } = principal;
-    return { name, grants, scopes, server: { version, build: buildDigest(), targets: digests } };
+    return { name, grants, scopes, server: { version, build: build(), targets: digests } };
   },
 });
