@@ -20,14 +20,16 @@ interface Outgoing {
 interface Ack {
   stream?: string;
   seq?: number;
+  duplicate?: boolean;
   error?: { description: string };
 }
 
 /**
  * Publishes events at once, and returns the cursor at the last one up to which all are stored, with their count.
  * Each message but the first is stored only directly after the one before it, so none overtakes one that was lost.
- * So the last one's acknowledgement proves them all, and only a `careful` burst asks for the others. It learns where
- * another machine's message broke the chain, and the rest then goes in the next burst. Any other then counts none.
+ * So where the first and the last are newly stored, all are. A duplicate proves only itself: a stream that was restored
+ * may hold later events and lack earlier ones. Only a `careful` burst asks for every acknowledgement. It learns where
+ * the chain broke, and the rest then goes in the next burst. Any other then counts none.
  */
 export async function sendBurst(
   link: NatsLink,
@@ -43,10 +45,10 @@ export async function sendBurst(
     messages.push({ position, id: event.id, subject: subjectOf(link.config.subjectPrefix, event), data });
   }
 
-  const unasked = careful ? 0 : messages.length - 1;
+  const unasked = careful ? 0 : Math.max(0, messages.length - 2);
   const acks = await publish(link, messages, unasked);
   const refused = acks.findIndex((ack) => ack.error || ack.stream !== link.config.stream || !ack.seq);
-  if (refused === 0 && unasked > 0) return { count: 0 };
+  if (unasked > 0 && (refused >= 0 || acks.some(({ duplicate }) => duplicate))) return { count: 0 };
   if (refused === 0) {
     throw new Error(acks[0]?.error?.description ?? `it does not take the subjects ${link.config.subjectPrefix}>`);
   }
@@ -55,7 +57,10 @@ export async function sendBurst(
   return { cursor: { position, id, sequence: acks[stored - 1]?.seq as number }, count: unasked + stored };
 }
 
-/** One subscription and one timer serve the whole burst: the client's own `publish` makes a request of each message. */
+/**
+ * Gives the acknowledgements of all but the `unasked` messages that follow the first.
+ * One subscription and one timer serve the whole burst: the client's own `publish` makes a request of each message.
+ */
 async function publish(link: NatsLink, messages: Outgoing[], unasked: number): Promise<Ack[]> {
   const inbox = `${createInbox()}.`;
   const subscription = link.connection.subscribe(`${inbox}*`);
@@ -80,7 +85,7 @@ async function publish(link: NatsLink, messages: Outgoing[], unasked: number): P
     );
     link.connection.publish(subject, data, {
       headers: fields,
-      reply: index < unasked ? undefined : inbox + (index - unasked),
+      reply: index > 0 && index <= unasked ? undefined : inbox + Math.max(0, index - unasked),
     });
     previous = id;
   }
