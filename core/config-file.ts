@@ -1,10 +1,15 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { CutoverError } from './errors.ts';
+import { nestsDeeperThan } from './json.ts';
 import { readTextFile } from './text-file.ts';
 import { choiceFor } from './words.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
+
+const MAX_DEPTH = 100;
+const TOO_DEEP = `the file nests deeper than ${MAX_DEPTH} levels, or an alias (*) refers to a value that holds it`;
+const ODD_KEY = 'a key must be a name. Quote a value that starts with "{{"';
 
 interface Problem {
   offset: number;
@@ -19,7 +24,12 @@ export function readConfigFile<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const lineCounter = new LineCounter();
   // Pretty errors quote the line, which may hold a password.
-  const document = parseDocument(readTextFile(path), { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(readTextFile(path), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    stringKeys: true,
+  });
   const fail = (problems: Problem[]): CutoverError => {
     const lines = problems
       .sort((one, other) => one.offset - other.offset)
@@ -27,7 +37,15 @@ export function readConfigFile<Schema extends z.ZodType>(
     return new CutoverError('invalid_file', lines.join('\n'), 'Correct the file, and run the command again.');
   };
 
-  if (document.errors.length > 0) throw fail(document.errors.map(({ pos, message }) => ({ offset: pos[0], message })));
+  const exhausted = document.errors.find(({ code }) => code === 'RESOURCE_EXHAUSTION');
+  if (exhausted) throw fail([{ offset: exhausted.pos[0], message: TOO_DEEP }]);
+  if (document.errors.length > 0)
+    throw fail(
+      document.errors.map(({ pos, code, message }) => ({
+        offset: pos[0],
+        message: code === 'NON_STRING_KEY' ? ODD_KEY : message,
+      })),
+    );
   const unset = fillVariables(document, environment);
   let content: unknown;
   try {
@@ -37,6 +55,7 @@ export function readConfigFile<Schema extends z.ZodType>(
     const message = 'an alias (*) or a merge (<<) in this file cannot be resolved. Quote a value that starts with "*"';
     throw fail([{ offset: 0, message }]);
   }
+  if (nestsDeeperThan(content, MAX_DEPTH)) throw fail([{ offset: 0, message: TOO_DEEP }]);
   const parsed = schema.safeParse(content ?? {}, {
     error(issue) {
       // Only here is the schema at hand, so its keys travel as the message.
@@ -58,7 +77,7 @@ function fillVariables(document: Document, environment: Environment): Problem[] 
       if (role === 'key' || typeof node.value !== 'string') return;
       node.value = node.value.replace(/\$(\$?)\{([A-Za-z_]\w*)\}/g, (whole, escaped: string, name: string) => {
         if (escaped) return whole.slice(1);
-        const value = environment[name];
+        const value = Object.hasOwn(environment, name) ? environment[name] : undefined;
         if (value === undefined)
           unset.push({ offset: node.range?.[0] ?? 0, message: `the variable ${name} is not set` });
         return value ?? whole;

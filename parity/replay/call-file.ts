@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { CutoverError, messageOf } from '../../core/errors.ts';
-import { isObject, nestsDeeperThan, parseJson } from '../../core/json.ts';
+import { isObject, nestsDeeperThan, parseJson, TooDeepError } from '../../core/json.ts';
 import type { RecordedCall } from '../call-check.ts';
 import { linesOf, type Spool } from './spool.ts';
 
@@ -34,8 +34,8 @@ function callIn(text: string): RecordedCall | string {
   let json: unknown;
   try {
     json = parseJson(text);
-  } catch {
-    return 'it is not one JSON value';
+  } catch (error) {
+    return error instanceof TooDeepError ? `it nests deeper than ${MAX_DEPTH} levels` : 'it is not one JSON value';
   }
   if (!isObject(json)) return 'it is not a JSON object';
   const { tool, arguments: given, redacted, ...others } = json;

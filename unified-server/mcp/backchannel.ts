@@ -1,4 +1,4 @@
-import { isObject } from '../../core/json.ts';
+import { asText, isObject } from '../../core/json.ts';
 import type { Notice, OtherRequest } from './tool-source.ts';
 
 export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
@@ -22,7 +22,7 @@ export interface Backchannel {
 
 /** Whether a client that chose `threshold`, or none, wants this log message. */
 export function isLoudEnough({ params }: Notice, threshold: string | undefined): boolean {
-  return threshold === undefined || LOG_LEVELS.indexOf(String(params?.level)) >= LOG_LEVELS.indexOf(threshold);
+  return threshold === undefined || LOG_LEVELS.indexOf(asText(params?.level)) >= LOG_LEVELS.indexOf(threshold);
 }
 
 /** Whether a client with these capabilities may be asked this. */

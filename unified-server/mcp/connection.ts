@@ -10,7 +10,7 @@ import {
   SUBSCRIPTION_ID_META_KEY,
 } from '@modelcontextprotocol/server';
 import { version } from '../../core/build.ts';
-import { isObject } from '../../core/json.ts';
+import { asText, isObject } from '../../core/json.ts';
 import { type Audience, USER_KEY, userOf } from './audience.ts';
 import { ChildTransport, type Command } from './child-transport.ts';
 import { HttpWire } from './http-wire.ts';
@@ -143,7 +143,7 @@ export class Connection {
     // Without a session, a server that speaks both can ask and notify only in 2026.
     if (!welcome || (http && http.session === undefined && (await this.#discover(http, 2000)))) return;
     this.#meet(welcome.capabilities, welcome.serverInfo);
-    if (http) http.revision = String(welcome.protocolVersion);
+    if (http) http.revision = asText(welcome.protocolVersion);
     await this.#peer.tell({ method: 'notifications/initialized' });
     await http?.listen(this.#events.expired);
   }

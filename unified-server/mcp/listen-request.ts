@@ -20,8 +20,13 @@ export async function serveListen(
 ): Promise<Message> {
   const asked = params?.notifications;
   const uris = isObject(asked) ? (asked.resourceSubscriptions ?? []) : undefined;
-  if (!isObject(asked) || !Array.isArray(uris) || uris.length > MAX_SUBSCRIPTIONS) {
-    const reason = `\`notifications\` must be a filter, with at most ${MAX_SUBSCRIPTIONS} resources.`;
+  if (
+    !isObject(asked) ||
+    !Array.isArray(uris) ||
+    uris.length > MAX_SUBSCRIPTIONS ||
+    uris.some((uri) => typeof uri !== 'string')
+  ) {
+    const reason = `\`notifications\` must be a filter, with at most ${MAX_SUBSCRIPTIONS} resources, each named by its URI.`;
     return errorResponse(ProtocolErrorCode.InvalidParams, reason, id);
   }
   const _meta = { [SUBSCRIPTION_ID_META_KEY]: id };
@@ -36,7 +41,7 @@ export async function serveListen(
     session.unsubscribe(uri);
     return [];
   };
-  const granted = (await Promise.all(uris.map((uri) => subscribe(String(uri)).catch(() => [])))).flat();
+  const granted = (await Promise.all(uris.map((uri) => subscribe(uri).catch(() => [])))).flat();
   const changes = source.listen ? LIST_CHANGES.filter(({ filter }) => asked[filter] === true) : [];
   const notifications = {
     ...Object.fromEntries(changes.map(({ filter }) => [filter, true])),

@@ -1,6 +1,6 @@
 import { type JSONRPCErrorResponse, ProtocolErrorCode, type RequestId } from '@modelcontextprotocol/server';
 import { type CutoverError, messageOf } from '../../core/errors.ts';
-import { nestsDeeperThan, parseJson } from '../../core/json.ts';
+import { ExactNumber, isObject, nestsDeeperThan, parseJson, TooDeepError } from '../../core/json.ts';
 
 /** The revision that replaced `initialize` and sessions with an envelope on each request. */
 export const MODERN_REVISION = '2026-07-28';
@@ -22,6 +22,11 @@ export function refusalOf(error: CutoverError, id?: RequestId): JSONRPCErrorResp
 
 export function tooLarge(limit: number, id?: RequestId): JSONRPCErrorResponse {
   return errorResponse(ProtocolErrorCode.InvalidRequest, `The message is larger than the limit of ${limit} bytes.`, id);
+}
+
+function tooDeep(limit: number, id?: RequestId): JSONRPCErrorResponse {
+  const reason = `The message nests deeper than the limit of ${limit} levels.`;
+  return errorResponse(ProtocolErrorCode.InvalidRequest, reason, id);
 }
 
 export function idOf(message: unknown): RequestId | undefined {
@@ -52,11 +57,21 @@ export function decodeMessage(
   try {
     message = parseJson(text);
   } catch (error) {
+    if (error instanceof TooDeepError) return { refusal: tooDeep(maxDepth, idOf(error.rounded)) };
     // V8 quotes the text around the fault, which may hold a secret.
     const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
     return { refusal: errorResponse(ProtocolErrorCode.ParseError, `The message is not valid JSON: ${reason}`) };
   }
-  if (!nestsDeeperThan(message, maxDepth)) return { message };
-  const reason = `The message nests deeper than the limit of ${maxDepth} levels.`;
-  return { refusal: errorResponse(ProtocolErrorCode.InvalidRequest, reason, idOf(message)) };
+  if (nestsDeeperThan(message, maxDepth)) return { refusal: tooDeep(maxDepth, idOf(message)) };
+  if (Array.isArray(message)) message.forEach(exposeNumbers);
+  else exposeNumbers(message);
+  return { message };
+}
+
+/** The SDK's schemas take an `ExactNumber` for an object. Where one is due, they are shown a number, which they refuse. */
+function exposeNumbers(message: unknown): void {
+  if (!isObject(message)) return;
+  const { params } = message;
+  if (params instanceof ExactNumber) message.params = 0;
+  else if (isObject(params) && params._meta instanceof ExactNumber) params._meta = 0;
 }

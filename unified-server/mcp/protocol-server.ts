@@ -8,9 +8,10 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { version } from '../../core/build.ts';
-import { isObject } from '../../core/json.ts';
+import { asText, isObject } from '../../core/json.ts';
 import { LOG_LEVELS } from './backchannel.ts';
 import { MODERN_REVISION } from './message.ts';
+import { checkSubject } from './request-subject.ts';
 import type { Sessions } from './session.ts';
 import {
   type Answer,
@@ -66,7 +67,8 @@ export class ProtocolServer extends Server {
       if (!source.request || !OTHER_METHODS.test(method)) {
         throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
       }
-      const uri = String(params.uri);
+      checkSubject(method, params);
+      const uri = asText(params.uri);
       if (method === 'resources/subscribe') {
         if (!key) throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'A subscription needs a session.');
         context.held = sessions.open(key).subscribe(uri);
@@ -117,6 +119,6 @@ function resultOf<Result>({ result, protocolError }: Answer<Result>): Result {
 
 function viaIn(written: unknown): string[] | undefined {
   return Array.isArray(written)
-    ? written.slice(-MAX_HOPS).map((hop) => String(hop).slice(0, MAX_HOP_LENGTH))
+    ? written.slice(-MAX_HOPS).map((hop) => asText(hop).slice(0, MAX_HOP_LENGTH))
     : undefined;
 }

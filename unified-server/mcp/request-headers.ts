@@ -1,4 +1,4 @@
-import { isObject } from '../../core/json.ts';
+import { asText, isObject } from '../../core/json.ts';
 import type { Message } from './wire.ts';
 
 /** The parameter that a 2026 request repeats in `Mcp-Name`. */
@@ -13,7 +13,7 @@ function encode(value: string): string {
 /** The headers by which a 2026 request can be routed without reading its body. */
 export function standardHeaders({ method = '', params }: Message): Record<string, string> {
   const key = NAMED_BY[method];
-  return key ? { 'mcp-method': method, 'mcp-name': encode(String(params?.[key])) } : { 'mcp-method': method };
+  return key ? { 'mcp-method': method, 'mcp-name': encode(asText(params?.[key])) } : { 'mcp-method': method };
 }
 
 /** Whether these values of `Mcp-Method` and `Mcp-Name` say what the body does. */
@@ -29,7 +29,7 @@ export function headersAgree(message: Message, method: string | undefined, name:
 export function argumentHeaders(schema: unknown, value: unknown): Record<string, string> {
   if (!isObject(schema) || value === undefined || value === null) return {};
   const { 'x-mcp-header': name, properties } = schema;
-  if (!isObject(value)) return typeof name === 'string' ? { [`mcp-param-${name}`]: encode(String(value)) } : {};
+  if (!isObject(value)) return typeof name === 'string' ? { [`mcp-param-${name}`]: encode(asText(value)) } : {};
   const members = Object.entries(isObject(properties) ? properties : {});
   return Object.assign({}, ...members.map(([key, member]) => argumentHeaders(member, value[key])));
 }

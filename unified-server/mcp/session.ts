@@ -1,5 +1,6 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
+import { asText } from '../../core/json.ts';
 import type { Principal } from '../access/principal.ts';
 import { isLoudEnough } from './backchannel.ts';
 import type { Notice, ToolSource } from './tool-source.ts';
@@ -46,7 +47,7 @@ export class Session {
     if (notice.method === 'notifications/message') return isLoudEnough(notice, this.logLevel);
     if (notice.method !== 'notifications/resources/updated') return true;
     // An update may name a part of the resource that was subscribed to.
-    const uri = String(notice.params?.uri);
+    const uri = asText(notice.params?.uri);
     return [...this.#subscribed.keys()].some((own) => uri === own || uri.startsWith(own.replace(/\/?$/, '/')));
   }
 }

@@ -1,5 +1,6 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
+import { asText } from '../../core/json.ts';
 import { drained } from '../../core/shutdown.ts';
 import type { Principal } from '../access/principal.ts';
 import { Audience } from './audience.ts';
@@ -66,7 +67,7 @@ export class Upstream implements ToolSource {
         cursors.add(cursor);
         const page = await this.#send(method, cursor === undefined ? {} : { cursor }, context);
         for (const item of (page[key] ?? []) as Result[])
-          items.set(String(item.uri ?? item.uriTemplate ?? item.name), item);
+          items.set(asText(item.uri ?? item.uriTemplate ?? item.name), item);
         cursor = page.nextCursor ?? undefined;
       } while (!cursors.has(cursor) && cursors.size < MAX_PAGES);
     } catch (thrown) {
@@ -110,7 +111,7 @@ export class Upstream implements ToolSource {
       if (method !== 'resources/subscribe' || !context?.held)
         return { result: await this.#send(method, params, context), outcome: 'ok' };
       const connection = await this.#connect();
-      await this.#subscriptions.hold(String(params.uri), context.held, connection.subscribe.bind(connection));
+      await this.#subscriptions.hold(asText(params.uri), context.held, connection.subscribe.bind(connection));
       return { result: {}, outcome: 'ok' };
     } catch (thrown) {
       const answer = failure(this.#explain(thrown, context));
