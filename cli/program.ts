@@ -32,15 +32,19 @@ export async function run(argv: readonly string[], terminal: Terminal): Promise<
       writeErr: (text) => terminal.stderr.write(hideByLook(text)),
     });
 
-  const finish: Finish = (command, example, load) =>
+  const illustrated = new Set<Command>();
+  const finish: Finish = (command, example, load) => {
+    // A group of commands shows the example of its first.
+    for (let one = command; one.parent && !illustrated.has(one); one = one.parent)
+      illustrated.add(one.addHelpText('after', `\nExample:\n  cutover ${example}`));
     command
       .option('--config <file>', 'the configuration (default: cutover.yaml)')
       .option('--json', 'print the result as JSON')
-      .addHelpText('after', `\nExample:\n  cutover ${example}`)
       .action(async () => {
         const invocation = { ...terminal, args: command.args, options: command.opts(), shutdown: new Shutdown() };
         status = await execute(load, invocation);
       });
+  };
   addSetupCommands(program, finish);
   addServerCommands(program, finish);
   addConnectCommand(program, finish);

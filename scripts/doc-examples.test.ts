@@ -58,7 +58,7 @@ test("every command's help has an example of it, which is accepted", async () =>
   const pathOf = (command: Command): string[] => (command.parent ? [...pathOf(command.parent), command.name()] : []);
   const paths = (action.mock.contexts as Command[]).map(pathOf);
   expect(paths).toContainEqual(['decommission', 'retire']);
-  for (const path of paths) {
+  for (const path of [...paths, ...paths.filter((path) => path.length > 1).map((path) => path.slice(0, 1))]) {
     const [, examples = ''] = (await cutover([...path, '--help'])).stdout.split('\nExample:\n');
     const shown = commandsIn(examples);
     expect(shown[0]?.slice(0, path.length)).toEqual(path);

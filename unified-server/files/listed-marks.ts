@@ -1,4 +1,4 @@
-import { isObject, parseJson } from '../../core/json.ts';
+import { asText, isObject, parseJson } from '../../core/json.ts';
 import {
   type Answer,
   type CallContext,
@@ -43,7 +43,7 @@ export class ListedMarks {
         isCarrier ? { ...call, arguments: { ...call.arguments, arguments: passed.arguments } } : passed,
         given,
       );
-    const carried = isCarrier ? { tool: String(name), arguments: inner } : call;
+    const carried = isCarrier ? { tool: asText(name), arguments: inner } : call;
     return this.#relay.call(carried, marks, context, { ...sides, send });
   }
 
