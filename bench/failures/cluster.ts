@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { startLegacyServer } from '../../cli/demo/legacy-server.ts';
 import { onCleanup } from '../../testing/cleanup.ts';
@@ -28,10 +29,13 @@ export const cluster: Scenario = async (quick) => {
   const workers = [one, other].map(({ dir }) => spawnCommand(dir, ['parity', 'worker', 'old']));
   await until('the workers wait', () => workers.every(({ stderr }) => stderr().includes('Waiting for calls')));
 
-  const pace = quick ? ['--rate', '40'] : [];
+  const tail = spawnCommand(other.dir, ['log', 'tail']);
+  await once(tail.child.stdout, 'data');
+  const leader = await nats.leaderOf('CUTOVER');
+
+  const pace = quick ? ['--rate', '20'] : [];
   const replay = spawnCommand(one.dir, ['parity', 'replay', 'old', '--workers', '--json', ...pace]);
   const report = text(replay.child.stdout);
-  const tail = spawnCommand(other.dir, ['log', 'tail']);
   let verdictsSeen = 0;
   tail.child.stdout.on('data', (lines) => (verdictsSeen += String(lines).split('"type":"verdict"').length - 1));
   const progress = (share: number) =>
@@ -41,8 +45,7 @@ export const cluster: Scenario = async (quick) => {
   await progress(0.1);
   const load = startLoad(() => urls, one.bearer, quick ? 100 : 1000);
   await progress(0.25);
-  await (await nats.leaderOf('CUTOVER')).stop();
-  await progress(0.5);
+  await leader.stop();
   workers[0]?.child.kill('SIGKILL');
   const wasRunning = replay.child.exitCode === null;
   if ((await replay.exited)[0] !== 0) throw new Error(`The replay failed: ${replay.stderr()}`);
