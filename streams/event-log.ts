@@ -36,6 +36,18 @@ export interface EventLog {
   close(): Promise<void>;
 }
 
+/** The same log, with another way of appending. */
+export function withAppend(log: EventLog, append: EventLog['append']): EventLog {
+  return {
+    append,
+    watch: (watch) => log.watch(watch),
+    beat: () => log.beat(),
+    assertWritable: () => log.assertWritable(),
+    read: (options) => log.read(options),
+    close: () => log.close(),
+  };
+}
+
 /** The position after which a read starts, in a log that ends at `end`. */
 export function startOf({ after = 0, back = 0 }: ReadOptions, end: number): number {
   return after === 'end' ? Math.max(0, end - back) : after;

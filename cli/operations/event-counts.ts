@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
-import type { EventLog } from '../../streams/event-log.ts';
+import { type EventLog, withAppend } from '../../streams/event-log.ts';
 import type { BodyOf, EventBody } from '../../streams/events.ts';
 import { pathOf } from '../../unified-server/mcp/http-server.ts';
 
@@ -37,17 +37,10 @@ export class EventCounts {
 
   /** The same log, with all that is appended through it counted. */
   wrap(log: EventLog): EventLog {
-    return {
-      append: (body) => {
-        this.count(body);
-        return log.append(body);
-      },
-      watch: log.watch.bind(log),
-      beat: log.beat.bind(log),
-      assertWritable: log.assertWritable.bind(log),
-      read: log.read.bind(log),
-      close: log.close.bind(log),
-    };
+    return withAppend(log, (body) => {
+      this.count(body);
+      return log.append(body);
+    });
   }
 
   count(event: EventBody): void {

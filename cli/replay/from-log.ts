@@ -10,7 +10,7 @@ import { Spool } from '../../parity/replay/spool.ts';
 import { Translation } from '../../parity/replay/translation.ts';
 import { type Finding, findingOf, type Item, type Result, replay, stoppingAtOutage } from '../../parity/replay.ts';
 import { callDigest } from '../../parity/shape.ts';
-import { type EventLog, eventsOf } from '../../streams/event-log.ts';
+import { type EventLog, eventsOf, withAppend } from '../../streams/event-log.ts';
 import type { BodyOf, Stamp } from '../../streams/events.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
 import { bookkeeperOf } from '../bookkeepers.ts';
@@ -110,12 +110,5 @@ function runOf({ resume, since, call, generate }: LogOptions, stamp: Stamp, inte
 
 /** The same log, where each verdict says which replay it is part of. */
 function marking(log: EventLog, run: string): EventLog {
-  return {
-    append: (body) => log.append(body.type === 'verdict' ? { ...body, run } : body),
-    watch: (watch) => log.watch(watch),
-    beat: () => log.beat(),
-    assertWritable: () => log.assertWritable(),
-    read: (options) => log.read(options),
-    close: () => log.close(),
-  };
+  return withAppend(log, (body) => log.append(body.type === 'verdict' ? { ...body, run } : body));
 }
