@@ -2,8 +2,10 @@
 import { execFile } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { digestOfText } from '../core/digest.ts';
+import { checkpointName, SAVE_AFTER_EVENTS } from '../decommission/bookkeeper.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { callDigest, shapeOf } from '../parity/shape.ts';
 import { EmbeddedLog, HEARTBEAT_MS } from '../streams/embedded-log.ts';
@@ -12,6 +14,8 @@ import type { EventBody, Stamp } from '../streams/events.ts';
 import { cleanUp } from '../testing/cleanup.ts';
 import { consoleApi } from '../testing/console.ts';
 import { BIN, product, workspace } from '../testing/cutover.ts';
+import { openLog, readEvents } from '../testing/event-logs.ts';
+import { startNats } from '../testing/nats.ts';
 
 const EVENTS = Number(process.argv[2] ?? 1_000_000);
 /** A million events span 35 days, the default quiet period. */
@@ -79,22 +83,25 @@ function* traffic(stamps: Stamp[]): Generator<EventBody> {
   }
 }
 
-async function fill(dir: string): Promise<void> {
+/** Gives a function that appends so many more events, as one run of a server. */
+async function writerIn(dir: string): Promise<(count: number) => Promise<void>> {
   // Evidence counts only for the build that reads it, so the stamps come from the built code.
   const { loadConfig } = await import(join(BIN, '../config.js'));
   const { stampOf } = await import(join(BIN, '../shims.js'));
   const config = loadConfig(join(dir, 'cutover.yaml'), {});
   const events = traffic(PRODUCTS.map((name) => stampOf(config, name)));
-  let now = Date.now() - EVENTS * EVENT_GAP_MS;
-  const store = new EventStore(config.dataDir);
-  const log = new EmbeddedLog(store, { clock: () => now });
-  await log.watch({ watching: PRODUCTS, transport: 'http' });
-  for (let count = 1; count <= EVENTS; count++, now += EVENT_GAP_MS) {
-    const committed = count % (HEARTBEAT_MS / EVENT_GAP_MS) === 0 ? log.beat() : log.append(events.next().value);
-    if (count % BATCH === 0) await committed;
-  }
-  await log.close();
-  store.close();
+  let now = Date.now() - (EVENTS + SAVE_AFTER_EVENTS) * EVENT_GAP_MS;
+  return async (total) => {
+    const store = new EventStore(config.dataDir);
+    const log = new EmbeddedLog(store, { clock: () => now });
+    await log.watch({ watching: PRODUCTS, transport: 'http' });
+    for (let count = 1; count <= total; count++, now += EVENT_GAP_MS) {
+      const committed = count % (HEARTBEAT_MS / EVENT_GAP_MS) === 0 ? log.beat() : log.append(events.next().value);
+      if (count % BATCH === 0) await committed;
+    }
+    await log.close();
+    store.close();
+  };
 }
 
 /** Prints the median and the slowest run, and gives the slowest. */
@@ -117,27 +124,33 @@ async function check(dir: string, shim: string): Promise<void> {
   if (!stdout.includes('"criteria"')) throw new Error(`The check did not run: ${stderr}`);
 }
 
-try {
+/** Gives the slowest time of all that must be within the limit. */
+async function measure(nats?: { url: string }): Promise<number> {
   // Neither a check nor a page connects to a database or starts a legacy server.
   const configured = (entry = {}) => ({
+    nats,
     products: Object.fromEntries(PRODUCTS.map((name) => [name, product(`postgres://127.0.0.1:1/${name}`)])),
     legacy: Object.fromEntries(PRODUCTS.map((name) => [name, { command: 'false', product: name, ...entry }])),
   });
   const place = workspace(configured());
-  await fill(place.dir);
-  console.log(
-    `${EVENTS.toLocaleString('en')} events. Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}.\n`,
-  );
-  console.log('| What | Median, ms | Slowest, ms |\n| --- | --: | --: |');
-  for (const shim of PRODUCTS)
-    await time(`\`decommission check ${shim}\`, with no checkpoint`, () => check(place.dir, shim), 1);
-  const slowest = [await time('`decommission check shop`, from a checkpoint', () => check(place.dir, 'shop'))];
-  place.configure(configured({ preset: 'server-postgres' }));
-  slowest.push(await time('the same, first after a change of preset', () => check(place.dir, 'shop'), 1));
-  place.configure(configured());
+  const append = await writerIn(place.dir);
+  await append(EVENTS);
+  const streams = await openLog({ dataDir: join(place.dir, '.cutover'), nats });
+  await readEvents(streams.log, { after: 'end' });
 
+  console.log(`\n| ${nats ? 'With NATS' : 'Embedded'} | Median, ms | Slowest, ms |\n| --- | --: | --: |`);
   const token = await place.token('--grant', '*/*', '--scope', 'operator');
-  const ask = consoleApi((await place.spawnServer()).url, token);
+  const server = await place.spawnServer();
+  const checkpointed = async (): Promise<void> => {
+    for (const shim of PRODUCTS) while (!(await streams.shelf.get(checkpointName(shim)))) await sleep(200);
+  };
+  await time('From the start of a server on a log with no checkpoints, until it has made them', checkpointed, 1);
+  await append(SAVE_AFTER_EVENTS - 100);
+  await readEvents(streams.log, { after: 'end' });
+
+  const slowest = [await time('`decommission check`', () => check(place.dir, 'shop'))];
+  if (nats) slowest.push(await time('the same, on a new machine', () => check(workspace(configured()).dir, 'outlet')));
+  const ask = consoleApi(server.url, token);
   const ofShim = ['migration', 'mismatches', 'checklist'].map((page) => `${page}?shim=shop`);
   for (const path of ['session', ...ofShim, 'isolation', 'calls', 'calls?caller=yearly-audit', 'tools']) {
     const load = async (): Promise<void> => {
@@ -146,7 +159,16 @@ try {
     };
     slowest.push(await time(`\`/console/api/${path}\``, load));
   }
-  process.exitCode = Math.max(...slowest) < LIMIT_MS ? 0 : 1;
-} finally {
-  await cleanUp();
+  place.configure(configured({ preset: 'server-postgres' }));
+  slowest.push(await time('`decommission check`, first after a change of preset', () => check(place.dir, 'shop'), 1));
+  return Math.max(...slowest);
+}
+
+console.log(`${EVENTS.toLocaleString('en')} events. Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}.`);
+for (const withNats of [false, true]) {
+  try {
+    if ((await measure(withNats ? { url: (await startNats()).url } : undefined)) >= LIMIT_MS) process.exitCode = 1;
+  } finally {
+    await cleanUp();
+  }
 }

@@ -11,12 +11,11 @@ import type { Principal } from '../unified-server/access/principal.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { harnessContext } from '../unified-server/mcp/tool-source.ts';
 import { targetDigests } from '../unified-server/postgres/config.ts';
-import { bookkeeperOf } from './bookkeepers.ts';
+import { openCatalogue } from './catalogue.ts';
 import { dossierMarkdown } from './checklist-report.ts';
 import { legacyEntry } from './config.ts';
 import type { Terminal } from './invocation.ts';
 import type { Runtime } from './runtime.ts';
-import { openCatalogue } from './server.ts';
 import { openPairing, stampOf, waiverSource } from './shims.ts';
 
 /** Connects to no database or legacy server: all that it knows of them follows from the configuration. */
@@ -46,7 +45,7 @@ export function openGate(runtime: Runtime, name: string, builtIn: ToolSource = o
       };
     },
     settings: criteria,
-    bookkeeper: bookkeeperOf(runtime, name),
+    bookkeeper: runtime.bookkeeper,
     log,
     routes: new Routes(state, log),
     file: (dossier) => fileDossier(dossier, join(config.dataDir, 'dossiers')),

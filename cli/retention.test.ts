@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { describe, expect, test } from 'vitest';
@@ -52,7 +52,6 @@ describe.each([
     await place.becomeQuiet();
     const before = await check();
     await trim(place.dir, 100);
-    rmSync(join(place.dir, '.cutover/ledgers'), { recursive: true, force: true });
     expect([await place.events('call'), await place.events('verdict')]).toEqual([[], []]);
     expect(await check()).toEqual(before);
 

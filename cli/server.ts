@@ -14,9 +14,8 @@ import { Switches } from '../unified-server/gateway/switches.ts';
 import { type HttpOptions, type HttpServer, listen } from '../unified-server/mcp/http-server.ts';
 import { Recorder } from '../unified-server/mcp/recorded.ts';
 import type { ToolSource } from '../unified-server/mcp/tool-source.ts';
-import { Targets } from '../unified-server/postgres/targets.ts';
 import { restRoutes } from '../unified-server/rest/routes.ts';
-import { Catalogue } from '../unified-server/tools/catalogue.ts';
+import { openCatalogue } from './catalogue.ts';
 import { drainMsOf } from './config.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -26,17 +25,6 @@ export interface Service
   gateway: Gateway;
   /** Applies the gateway's part of a new configuration. `endpoints` changes with it. */
   reconfigure(config: GatewayConfig): Promise<void>;
-}
-
-/** The built-in tools. Nothing connects until the first call. */
-export function openCatalogue(
-  { config, state, shutdown, logger }: Runtime,
-  defaultProduct?: string,
-  targets = new Targets(config),
-): Catalogue {
-  shutdown.own(targets);
-  const { argumentNames, extensions } = config;
-  return new Catalogue({ targets, argumentNames, extensions, defaultProduct, state, logger });
 }
 
 export async function openService(runtime: Runtime, builtIn: ToolSource = openCatalogue(runtime)): Promise<Service> {

@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors.ts';
 import { counted } from '../core/words.ts';
-import type { Bookkeeper } from '../decommission/bookkeeper.ts';
+import { prepareSummaries } from '../decommission/summaries.ts';
 import { applyRetention, type Trimmable } from '../streams/retention.ts';
 import type { Runtime } from './runtime.ts';
 
 const EVERY_MS = 30_000;
 /** Leaves the start of the server to its first callers. */
 const FIRST_MS = 5000;
-
-type BookkeeperOf = (shim: string) => Bookkeeper;
 
 /** What a server does in the background: it reads the log on, so that a check finds little that is new, and trims it. */
 export function startUpkeep(runtime: Runtime, shims: readonly string[]): void {
@@ -21,11 +19,7 @@ export function startUpkeep(runtime: Runtime, shims: readonly string[]): void {
   async function run(): Promise<void> {
     const waited = (length: number): Promise<boolean> => sleep(length, true, { signal, ref: false }).catch(() => false);
     for (let pause = FIRST_MS; await waited(pause); pause = EVERY_MS) {
-      for (const shim of shims) {
-        await attempt(`The ledger of ${shim} is falling behind.`, async () =>
-          (await bookkeepersOf(runtime))(shim).withLedger(() => {}, signal),
-        );
-      }
+      await attempt('The ledgers are falling behind.', () => runtime.bookkeeper.update(shims, signal));
       await attempt('The log cannot be trimmed.', () => trimLog(runtime, signal));
     }
   }
@@ -35,18 +29,12 @@ export function startUpkeep(runtime: Runtime, shims: readonly string[]): void {
 }
 
 export async function trimLog(runtime: Runtime, signal?: AbortSignal, now = Date.now()): Promise<void> {
-  const { config, log, logger, trimmable } = runtime;
-  const summarised = async () =>
-    (await import('../decommission/summaries.ts')).prepareSummaries(log, await bookkeepersOf(runtime), signal);
+  const { config, log, logger, trimmable, bookkeeper } = runtime;
+  const summarised = () => prepareSummaries(log, bookkeeper, signal);
   async function trim(place: string, events: Trimmable, prepare?: typeof summarised): Promise<void> {
     const count = await applyRetention(events, config.retention, now, prepare);
     if (count > 0) logger.info({ count }, `Retention removed ${counted(count, 'event')} from ${place}.`);
   }
   if (trimmable.shipped) await trim("this machine's store", trimmable.shipped);
   await trim('the log', trimmable.log, summarised);
-}
-
-async function bookkeepersOf(runtime: Runtime): Promise<BookkeeperOf> {
-  const { bookkeeperOf } = await import('./bookkeepers.ts');
-  return (shim) => bookkeeperOf(runtime, shim);
 }

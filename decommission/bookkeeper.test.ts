@@ -1,37 +1,54 @@
-import { readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { shelfIn } from '../streams/shelf.ts';
 import { tempDir } from '../testing/cleanup.ts';
 import { History } from '../testing/history.ts';
-import { Bookkeeper } from './bookkeeper.ts';
+import { Bookkeeper, checkpointName } from './bookkeeper.ts';
 import { ledgerOf } from './ledger/summary.ts';
 
 /** Each use is a new process's, and says how many events it had to read. */
-async function use(history: History, dir: string) {
+async function use(history: History, shelf: any, shims = ['old'], warnings: string[] = []) {
   let read = 0;
   const log = {
     async *read({ after = 0 }: any = {}) {
       for (const event of history.events.slice(after)) yield (read++, { position: event.position, event });
     },
   };
-  const ledger = await new Bookkeeper(log, dir, 'old').withLedger(structuredClone);
-  expect(ledger).toEqual(await ledgerOf('old', () => history.events));
-  return read;
+  const bookkeeper = new Bookkeeper({ log, shelf }, { warn: ({ problem }: any) => warnings.push(problem) } as any);
+  await bookkeeper.update(shims);
+  const needed = read;
+  for (const shim of shims)
+    expect(await bookkeeper.withLedger(shim, structuredClone)).toEqual(await ledgerOf(shim, () => history.events));
+  return needed;
 }
 
 const long = () => new History().start().shadow(1500);
 
 test('a later check reads only what is new, and gives the ledger of the whole log', async () => {
-  const [history, dir] = [long(), tempDir()];
-  expect(await use(history, dir)).toBe(3001);
-  expect(await use(history.shadow(1, 0, 'mismatch'), dir)).toBe(3);
+  const [history, shelf] = [long(), shelfIn(tempDir())];
+  expect(await use(history, shelf)).toBe(3001);
+  expect(await use(history.shadow(1, 0, 'mismatch'), shelf)).toBe(3);
 });
 
-test('a checkpoint is not used for another log, or when it is damaged', async () => {
-  const dir = tempDir();
-  await use(long(), dir);
+test('one reading serves several shims, wherever their checkpoints stand', async () => {
+  const [history, shelf] = [long(), shelfIn(tempDir())];
+  expect(await use(history, shelf, ['old', 'second'])).toBe(3001);
+  expect(await use(history.shadow(5, 0, 'mismatch'), shelf, ['third'])).toBe(3011);
+  expect(await use(history.shadow(1), shelf, ['old', 'second', 'third'])).toBe(13);
+});
+
+test('a checkpoint is not used for another log, a shorter one, or when it is damaged', async () => {
+  const shelf = shelfIn(tempDir());
+  await use(long(), shelf);
   const other = new History().start().start().shadow(1600, 0, 'mismatch');
-  expect(await use(other, dir)).toBeGreaterThan(3200);
-  writeFileSync(join(dir, 'ledgers', readdirSync(join(dir, 'ledgers'))[0]!), 'cut');
-  expect(await use(other, dir)).toBe(3202);
+  expect(await use(other, shelf)).toBe(3203);
+  expect(await use(new History().start().shadow(2), shelf)).toBe(5);
+  await shelf.put(checkpointName('old'), Buffer.from('cut'));
+  expect(await use(other, shelf)).toBe(3202);
+});
+
+test('a shelf that refuses costs time and one warning, and no check', async () => {
+  const refuse = () => Promise.reject(new Error('no room'));
+  const warnings: string[] = [];
+  expect(await use(long(), { get: refuse, put: refuse }, ['old'], warnings)).toBe(3001);
+  expect(warnings).toEqual(['no room']);
 });

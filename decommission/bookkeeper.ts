@@ -1,107 +1,144 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { digestOf } from '../core/digest.ts';
-import type { EventLog } from '../streams/event-log.ts';
+import { messageOf } from '../core/errors.ts';
+import type { Logger } from '../core/logger.ts';
+import type { Entry, EventLog } from '../streams/event-log.ts';
 import type { LogEvent } from '../streams/events.ts';
+import type { Shelf } from '../streams/shelf.ts';
 import { lostEvents } from './ledger/continuity.ts';
 import { type Ledger, observe } from './ledger/ledger.ts';
-import { LEDGER_FORMAT, ledgerOf } from './ledger/summary.ts';
+import { LEDGER_FORMAT, ledgersOf } from './ledger/summary.ts';
 
 /** Reading this many events again is quicker than saving a checkpoint. */
-const SAVE_AFTER_EVENTS = 2000;
+export const SAVE_AFTER_EVENTS = 2000;
 
 interface Checkpoint {
-  /** The last event that it has. */
-  last?: { position: number; id: string };
   ledger: Ledger;
+  /** The last event that it has. */
+  last: { position: number; id: string };
+  /** The position that it had when it was last put on the shelf. */
+  saved: number;
+}
+
+interface Source {
+  log: Pick<EventLog, 'read'>;
+  shelf: Shelf;
 }
 
 /**
- * Keeps one shim's ledger up to date, and a checkpoint of it on disk, so that a check reads only what is new.
- * The checkpoint is only a cache: it is dropped if the log is another.
+ * Keeps the shims' ledgers up to date, and a checkpoint of each beside the log, so that a check on any machine reads
+ * only what is new. A checkpoint is only a cache: it is dropped if the log is another.
  */
 export class Bookkeeper {
-  readonly #log: Pick<EventLog, 'read'>;
-  readonly #shim: string;
-  readonly #file: string;
-  #checkpoint: Checkpoint | undefined;
-  #unsaved = 0;
+  readonly #source: Source;
+  readonly #logger: Logger;
+  readonly #checkpoints = new Map<string, Checkpoint>();
   #turn: Promise<unknown> = Promise.resolve();
+  #lastProblem: string | undefined;
 
-  constructor(log: Pick<EventLog, 'read'>, dataDir: string, shim: string) {
-    this.#log = log;
-    this.#shim = shim;
-    this.#file = join(dataDir, 'ledgers', `${digestOf(shim)}.${LEDGER_FORMAT}`);
+  constructor(source: Source, logger: Logger) {
+    this.#source = source;
+    this.#logger = logger;
   }
 
   /** Gives `use` the ledger of all that the log holds now. It goes on changing afterwards, so `use` must not keep it. */
-  withLedger<Result>(use: (ledger: Ledger) => Result, signal?: AbortSignal): Promise<Result> {
-    const result = this.#turn.then(async () => use(await this.#update(signal)));
+  withLedger<Result>(shim: string, use: (ledger: Ledger) => Result, signal?: AbortSignal): Promise<Result> {
+    return this.#inTurn(async () => {
+      await this.#update([shim], signal);
+      return use((this.#checkpoints.get(shim) as Checkpoint).ledger);
+    });
+  }
+
+  /** One reading of the log serves them all. */
+  update(shims: readonly string[], signal?: AbortSignal): Promise<void> {
+    return this.#inTurn(() => this.#update(shims, signal));
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#turn.then(work);
     this.#turn = result.catch(() => {});
     return result;
   }
 
-  async #update(signal?: AbortSignal): Promise<Ledger> {
-    this.#checkpoint ??= await load(this.#file);
-    if (!this.#checkpoint?.last || !(await this.#readOn(this.#checkpoint, signal))) {
-      this.#checkpoint = await this.#readAll(signal);
-    }
-    if (this.#unsaved >= SAVE_AFTER_EVENTS) await this.#save();
-    return this.#checkpoint.ledger;
+  async #update(shims: readonly string[], signal?: AbortSignal): Promise<void> {
+    const checkpoints = this.#checkpoints;
+    for (const shim of shims) if (!checkpoints.has(shim)) await this.#load(shim);
+    const current = await this.#readOn(
+      shims.flatMap((shim) => checkpoints.get(shim) ?? []),
+      signal,
+    );
+    const others = shims.filter((shim) => !current.has(shim));
+    if (others.length > 0) await this.#readAll(others, signal);
+    for (const shim of shims) await this.#save(checkpoints.get(shim) as Checkpoint);
   }
 
-  async #readAll(signal?: AbortSignal): Promise<Checkpoint> {
-    const log = this.#log;
-    let [last, count]: [Checkpoint['last'], number] = [undefined, 0];
+  async #readAll(shims: string[], signal?: AbortSignal): Promise<void> {
+    const { log } = this.#source;
+    let last = { position: 0, id: '' };
     async function* events(): AsyncIterable<LogEvent> {
       for await (const { position, event } of log.read({ repeats: true })) {
         signal?.throwIfAborted();
-        count++;
         last = { position, id: event.id };
         yield event;
       }
     }
-    const ledger = await ledgerOf(this.#shim, events);
-    this.#unsaved += count;
-    return { ledger, last };
+    for (const ledger of await ledgersOf(shims, events)) this.#checkpoints.set(ledger.shim, { ledger, last, saved: 0 });
   }
 
-  /** False if the log no longer has the checkpoint's last event where it was, or must be read again. */
-  async #readOn(checkpoint: Checkpoint, signal?: AbortSignal): Promise<boolean> {
-    let expected = checkpoint.last;
-    for await (const { position, event } of this.#log.read({ after: (expected?.position ?? 1) - 1, repeats: true })) {
-      if (expected && (expected.position !== position || expected.id !== event.id)) return false;
+  /** Gives the shims whose checkpoints are now current. */
+  async #readOn(checkpoints: Checkpoint[], signal?: AbortSignal): Promise<Set<string>> {
+    const [waiting, following] = [new Set(checkpoints.filter(({ last }) => last.position > 0)), new Set<Checkpoint>()];
+    if (waiting.size === 0) return new Set();
+    const after = Math.min(...[...waiting].map(({ last }) => last.position)) - 1;
+    for await (const entry of this.#source.log.read({ after, repeats: true })) {
       signal?.throwIfAborted();
-      // It fills the gap that is left by events which expired while they were being read.
-      if (
-        !expected &&
-        event.type === 'summary' &&
-        event.of === this.#shim &&
-        lostEvents(checkpoint.ledger.continuity) > 0
-      )
-        return false;
-      if (!expected) this.#unsaved++;
-      expected = undefined;
-      observe(checkpoint.ledger, event);
-      checkpoint.last = { position, id: event.id };
+      for (const checkpoint of following) if (!advance(checkpoint, entry)) following.delete(checkpoint);
+      for (const checkpoint of waiting) {
+        const { position, id } = checkpoint.last;
+        if (entry.position < position) continue;
+        waiting.delete(checkpoint);
+        // Otherwise the log no longer has the checkpoint's last event where it was.
+        if (entry.position === position && entry.event.id === id) following.add(checkpoint);
+      }
+      if (waiting.size + following.size === 0) break;
     }
-    return expected === undefined;
+    return new Set([...following].map(({ ledger }) => ledger.shim));
   }
 
-  async #save(): Promise<void> {
-    this.#unsaved = 0;
-    const draft = `${this.#file}.${randomUUID()}`;
-    await mkdir(dirname(this.#file), { recursive: true });
-    await writeFile(draft, serialize(this.#checkpoint));
-    await rename(draft, this.#file);
+  /** One that is cut short, or from a newer version of Node, is no checkpoint. */
+  #load(shim: string): Promise<void> {
+    return this.#attempt(async () => {
+      const data = await this.#source.shelf.get(checkpointName(shim));
+      if (data) this.#checkpoints.set(shim, deserialize(data));
+    });
+  }
+
+  async #save(checkpoint: Checkpoint): Promise<void> {
+    if (checkpoint.last.position - checkpoint.saved < SAVE_AFTER_EVENTS) return;
+    checkpoint.saved = checkpoint.last.position;
+    await this.#attempt(() => this.#source.shelf.put(checkpointName(checkpoint.ledger.shim), serialize(checkpoint)));
+  }
+
+  async #attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      const problem = messageOf(error);
+      if (problem !== this.#lastProblem) this.#logger.warn({ problem }, 'Without its checkpoint, a check is slower.');
+      this.#lastProblem = problem;
+    }
   }
 }
 
-/** A file that is missing, cut short or from another version of Node is no checkpoint. */
-function load(file: string): Promise<Checkpoint | undefined> {
-  return readFile(file)
-    .then(deserialize)
-    .catch(() => undefined);
+/** False if the log must be read again: a summary fills the gap of events that expired while they were being read. */
+function advance(checkpoint: Checkpoint, { position, event }: Entry): boolean {
+  const { ledger } = checkpoint;
+  if (event.type === 'summary' && event.of === ledger.shim && lostEvents(ledger.continuity) > 0) return false;
+  observe(ledger, event);
+  checkpoint.last = { position, id: event.id };
+  return true;
+}
+
+export function checkpointName(shim: string): string {
+  return `${digestOf(shim)}.${LEDGER_FORMAT}`;
 }

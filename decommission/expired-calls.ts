@@ -14,10 +14,11 @@ import { callOf } from './ledger/tool-use.ts';
  */
 export async function expiredCalls(
   bookkeeper: Bookkeeper,
+  shim: string,
   events: AsyncIterable<LogEvent>,
   since = 0,
 ): Promise<Iterable<Item>> {
-  const [shim, calls] = await bookkeeper.withLedger((ledger) => [ledger.shim, callsSince(ledger, since)] as const);
+  const calls = await bookkeeper.withLedger(shim, (ledger) => callsSince(ledger, since));
   for await (const event of events) if (isUseOf(shim, event)) calls.delete(callDigest(event));
   return calls.values();
 }

@@ -52,6 +52,7 @@ export class Gate {
     const { bookkeeper, settings, clock = Date.now } = this.#options;
     const subject = await this.#options.subject();
     return bookkeeper.withLedger(
+      this.shim,
       (ledger) => use({ ledger: viewOf(ledger, subject), subject, settings, now: clock() }),
       signal,
     );

@@ -5,16 +5,20 @@ import { NO_SHIM, type Summary, summarise } from './ledger/summary.ts';
 /** Sums up the log for every shim that it has ever named, configured here or not. Gives the step that records that. */
 export async function prepareSummaries(
   log: Pick<EventLog, 'append'>,
-  bookkeeperOf: (shim: string) => Bookkeeper,
+  bookkeeper: Bookkeeper,
   signal?: AbortSignal,
 ): Promise<() => Promise<void>> {
   const summaries: Summary[] = [];
   const shims = new Set([NO_SHIM]);
   for (const shim of shims) {
-    await bookkeeperOf(shim).withLedger((ledger) => {
-      for (const named of ledger.shims) shims.add(named);
-      summaries.push(summarise(ledger));
-    }, signal);
+    await bookkeeper.withLedger(
+      shim,
+      (ledger) => {
+        for (const named of ledger.shims) shims.add(named);
+        summaries.push(summarise(ledger));
+      },
+      signal,
+    );
   }
   return async () => {
     for (const summary of summaries) await log.append(summary);

@@ -1,11 +1,11 @@
 import { JetStreamApiCodes, JetStreamApiError, type MsgRequest, type StoredMsg } from '@nats-io/jetstream';
-import { Objm } from '@nats-io/obj';
 import pLimit from 'p-limit';
 import { CutoverError, messageOf } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
-import { findOrCreate, type NatsLink, unreachable } from './nats-link.ts';
+import { type NatsLink, unreachable } from './nats-link.ts';
+import { createdStore } from './object-store.ts';
 
 const WHAT = 'The object store of files';
 const CHUNK_BYTES = 256 * 1024;
@@ -36,9 +36,9 @@ export class ObjectBucket {
 
   /** Creates the bucket if it is missing, and gives the size that a chunk may have. */
   prepare(): Promise<number> {
-    return this.#request(async ({ manager, config, connection }) => {
-      await findOrCreate(() => new Objm(manager.jetstream()).create(this.name, { replicas: config.replicas }));
-      return Math.min(CHUNK_BYTES, Math.floor((connection.info?.max_payload ?? CHUNK_BYTES) / 2));
+    return this.#request(async (link) => {
+      await createdStore(link, this.name);
+      return Math.min(CHUNK_BYTES, Math.floor((link.connection.info?.max_payload ?? CHUNK_BYTES) / 2));
     });
   }
 

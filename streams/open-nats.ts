@@ -5,6 +5,7 @@ import type { EventStore } from './event-store.ts';
 import { KeptLink } from './kept-link.ts';
 import type { NatsConfig } from './nats-config.ts';
 import { NatsLog } from './nats-log.ts';
+import { NatsShelf } from './nats-shelf.ts';
 import type { Streams } from './open.ts';
 import { Shipper } from './shipper.ts';
 import { stateOn } from './state.ts';
@@ -26,6 +27,7 @@ export async function openOnNats(
   return {
     log,
     localLog,
+    shelf: shutdown.own(new NatsShelf(config)),
     state: stateOn(stateFile, sync),
     trimmable: {
       log: trimmableStream(shutdown.own(new KeptLink(config)), shipper),

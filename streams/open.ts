@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Logger } from '../core/logger.ts';
 import type { Shutdown } from '../core/shutdown.ts';
 import { EmbeddedLog, type WriterOptions } from './embedded-log.ts';
@@ -5,6 +6,7 @@ import type { EventLog } from './event-log.ts';
 import { EventStore } from './event-store.ts';
 import type { NatsConfig } from './nats-config.ts';
 import type { Trimmable } from './retention.ts';
+import { type Shelf, shelfIn } from './shelf.ts';
 import { type State, stateOn } from './state.ts';
 import { StateFile } from './state-file.ts';
 
@@ -12,6 +14,7 @@ export interface Streams {
   log: EventLog;
   /** This machine's events alone. No decision may rest on them where `log` has other machines' too. */
   localLog: Pick<EventLog, 'read'>;
+  shelf: Shelf;
   state: State;
   /** With NATS, `shipped` is this machine's copy of what the stream has. */
   trimmable: { log: Trimmable; shipped?: Trimmable };
@@ -36,5 +39,11 @@ export async function openStreams(options: StreamsOptions, shutdown: Shutdown): 
   const localLog = new EmbeddedLog(store, options);
   const { nats, logger } = options;
   if (nats) return (await import('./open-nats.ts')).openOnNats({ stateFile, store, localLog }, nats, logger, shutdown);
-  return { state: stateOn(stateFile), localLog, log: shutdown.own(localLog), trimmable: { log: store.trimmable() } };
+  return {
+    state: stateOn(stateFile),
+    localLog,
+    log: shutdown.own(localLog),
+    shelf: shelfIn(join(options.dataDir, 'checkpoints')),
+    trimmable: { log: store.trimmable() },
+  };
 }

@@ -2,13 +2,14 @@ import pLimit from 'p-limit';
 import { cancelled } from '../../core/errors.ts';
 import { counted } from '../../core/words.ts';
 import { Targets } from '../../unified-server/postgres/targets.ts';
+import { openCatalogue } from '../catalogue.ts';
 import { checkDatabase } from '../doctor/database.ts';
 import { type Finding, failed } from '../doctor/finding.ts';
 import { checkLegacy, checkServer } from '../doctor/servers.ts';
 import { checkEnvFile, checkLog } from '../doctor/storage.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { configOf, configPath, openRuntime } from '../runtime.ts';
-import { openCatalogue, openService } from '../server.ts';
+import { openService } from '../server.ts';
 import { table } from '../table.ts';
 
 const AT_ONCE = 8;

@@ -7,9 +7,9 @@ import { NameDiff, type NameRow } from '../../parity/names.ts';
 import { isUseOf } from '../../parity/usage.ts';
 import { eventsOf } from '../../streams/event-log.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
+import { openCatalogue } from '../catalogue.ts';
 import type { Case, Invocation, Report } from '../invocation.ts';
 import { openRuntime } from '../runtime.ts';
-import { openCatalogue } from '../server.ts';
 import { openPairing } from '../shims.ts';
 import { printable, table } from '../table.ts';
 

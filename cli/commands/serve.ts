@@ -8,6 +8,7 @@ import { pathOf } from '../../unified-server/mcp/http-server.ts';
 import { serveOverStreams } from '../../unified-server/mcp/stdio.ts';
 import type { ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import { databaseUrl } from '../../unified-server/postgres/url.ts';
+import { openCatalogue } from '../catalogue.ts';
 import { type Config, configSchema, locate } from '../config.ts';
 import { consoleMounts } from '../console.ts';
 import { endpointsOf, findEndpoint } from '../endpoints.ts';
@@ -15,7 +16,7 @@ import { type Invocation, untilAborted } from '../invocation.ts';
 import { logProcessFaults } from '../operations/process-faults.ts';
 import { configVersion, followConfig } from '../reload.ts';
 import { configOf, openRuntime, type Runtime } from '../runtime.ts';
-import { announceShims, openCatalogue, openService, type Service, serveHttp } from '../server.ts';
+import { announceShims, openService, type Service, serveHttp } from '../server.ts';
 import { startUpkeep } from '../upkeep.ts';
 
 interface ServeOptions {

@@ -1,10 +1,10 @@
 import { checklistOf } from '../../decommission/checklist.ts';
 import { nextStep } from '../../decommission/next-step.ts';
 import { Routes } from '../../legacy-shims/routes.ts';
+import { openCatalogue } from '../catalogue.ts';
 import { openGate } from '../gate.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { openRuntime } from '../runtime.ts';
-import { openCatalogue } from '../server.ts';
 import { printable } from '../table.ts';
 
 export async function status(invocation: Invocation): Promise<Report> {

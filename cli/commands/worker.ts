@@ -4,13 +4,13 @@ import type { Job } from '../../parity/replay/shared-bench.ts';
 import { REPLAY_CONCURRENCY, stoppingAtOutage } from '../../parity/replay.ts';
 import { JobWorker } from '../../streams/job-worker.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
+import { openCatalogue } from '../catalogue.ts';
 import { type Invocation, type Report, untilAborted } from '../invocation.ts';
 import { parseOptions } from '../options.ts';
 import { workerOptions } from '../replay/options.ts';
 import { withoutSecrets } from '../replay/report.ts';
 import { natsForWorkers } from '../replay/workers.ts';
 import { openRuntime } from '../runtime.ts';
-import { openCatalogue } from '../server.ts';
 import { followedWaivers, openBench, openPairing, stampOf } from '../shims.ts';
 
 export async function workerCommand(invocation: Invocation): Promise<Report> {

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { Shutdown } from '../../core/shutdown.ts';
+import { openCatalogue } from '../catalogue.ts';
 import type { Invocation } from '../invocation.ts';
 import { type IsolationReport, runIsolation } from '../isolation.ts';
 import { openRuntime } from '../runtime.ts';
-import { openCatalogue, openService, serveHttp } from '../server.ts';
+import { openService, serveHttp } from '../server.ts';
 import type { Stage } from './stage.ts';
 
 /** Checks a second server, on which two products have each other's databases. It has a log of its own. */

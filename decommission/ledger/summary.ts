@@ -25,27 +25,36 @@ export function restore({ format, ledger }: Summary): Ledger {
   throw new CutoverError('invalid_file', message, 'Upgrade Cutover.');
 }
 
+type Read = () => AsyncIterable<LogEvent> | Iterable<LogEvent>;
+
+export async function ledgerOf(shim: string, read: Read): Promise<Ledger> {
+  return (await ledgersOf([shim], read))[0] as Ledger;
+}
+
 /**
  * Adds up a log. Where events have expired, it starts from the fullest summary instead, and calls `read` again.
  * That need not be the last: a replica that was cut off ships its summary late.
  */
-export async function ledgerOf(
-  shim: string,
-  read: () => AsyncIterable<LogEvent> | Iterable<LogEvent>,
-): Promise<Ledger> {
-  const plain = emptyLedger(shim);
+export async function ledgersOf(shims: readonly string[], read: Read): Promise<Ledger[]> {
+  const plain = shims.map(emptyLedger);
   const fullest = new Map<string, Ledger>();
   for await (const event of read()) {
-    observe(plain, event);
-    if (event.type !== 'summary' || ![shim, NO_SHIM].includes(event.of)) continue;
+    for (const ledger of plain) observe(ledger, event);
+    if (event.type !== 'summary' || !(event.of === NO_SHIM || shims.includes(event.of))) continue;
     const [known, next] = [fullest.get(event.of), restore(event)];
     if (!known || seenEvents(next.continuity) >= seenEvents(known.continuity)) fullest.set(event.of, next);
   }
-  const ledger = fullest.get(shim) ?? fullest.get(NO_SHIM);
-  if (!ledger || (ledger.shim !== shim && ledger.shims.has(shim))) return plain;
+  const ledgers = plain.map((ledger) => summaryFor(ledger, fullest) ?? ledger);
+  const restored = ledgers.filter((ledger) => !plain.includes(ledger));
+  if (restored.length > 0) for await (const event of read()) for (const ledger of restored) observe(ledger, event);
+  return ledgers;
+}
+
+/** The summary to start from, if the events alone lack something. */
+function summaryFor({ shim, continuity }: Ledger, summaries: ReadonlyMap<string, Ledger>): Ledger | undefined {
+  const summary = summaries.get(shim) ?? summaries.get(NO_SHIM);
+  if (!summary || (summary.shim !== shim && summary.shims.has(shim))) return undefined;
   // A machine whose events have all expired leaves no gap.
-  if (lostEvents(plain.continuity) === 0 && !knowsOtherStores(ledger.continuity, plain.continuity)) return plain;
-  ledger.shim = shim;
-  for await (const event of read()) observe(ledger, event);
-  return ledger;
+  if (lostEvents(continuity) === 0 && !knowsOtherStores(summary.continuity, continuity)) return undefined;
+  return { ...structuredClone(summary), shim };
 }
