@@ -7,7 +7,7 @@ import { type Excerpt, Excerpts, excerptOf } from './excerpts.ts';
 import { causeOf } from './mismatches.ts';
 import type { Plants } from './plants.ts';
 import { type Hearing, type Ruling, rulingOn } from './ruling.ts';
-import { runTrial, type Sides, type Subject } from './trial.ts';
+import { type Found, runTrial, type Sides, type Subject, type Turns } from './trial.ts';
 import type { Waiver } from './waivers/waiver.ts';
 
 /** Shadowing shares a machine with callers, so it plants in its first answers, and then in few. */
@@ -60,14 +60,19 @@ export class Bench {
     this.#options = options;
   }
 
-  async try(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
-    const tried = await this.compare(subject, source, signal);
+  async try(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal, turns?: Turns): Promise<Tried> {
+    const tried = await this.compare(subject, source, signal, turns);
     await this.record(tried);
     return tried;
   }
 
   /** Stores nothing. What it gives is plain data, so that another process can record it. */
-  async compare(subject: Subject, source: BodyOf<'verdict'>['source'], signal: AbortSignal): Promise<Tried> {
+  async compare(
+    subject: Subject,
+    source: BodyOf<'verdict'>['source'],
+    signal: AbortSignal,
+    turns?: Turns,
+  ): Promise<Tried> {
     const { format } = this.sides;
     const { record, clock = Date.now, rule = (hearing: Hearing) => rulingOn(hearing, format) } = this.#options;
     const waivers = this.#options.waivers?.() ?? [];
@@ -75,14 +80,15 @@ export class Bench {
     const logged = record ? secrets.hideIn(subject.call) : subject.call;
     const stamp = record?.stamp(waivers) ?? UNSTAMPED;
 
-    const { event, exhibits, found } = await runTrial(subject, this.sides, signal, async (found) => {
+    const conclude = async (found: Found): Promise<(Ruling & { found: Found }) | undefined> => {
       const plants =
         source === 'shadow'
           ? this.#isDueToPlant(stamp, SHADOW_PLANTS)
           : waivers.length > 0 || this.#isDueToPlant(stamp, UNWAIVED_PLANTS);
       const ruling = await rule({ call: subject.call, found, logged, waivers, now: clock(), stamp, source, plants });
       return ruling && { ...ruling, found };
-    });
+    };
+    const { event, exhibits, found } = await runTrial(subject, this.sides, signal, conclude, turns);
     if (event.evidence) this.#agreed.count++;
 
     const excerpt = exhibits && excerptOf(subject.call, found, exhibits, format, secrets);

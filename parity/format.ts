@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { canonicalJson, isObject } from '../core/json.ts';
+import { isObject } from '../core/json.ts';
 import type { ToolCall } from '../unified-server/mcp/tool-source.ts';
 import type { Loss } from './loss.ts';
 
@@ -51,7 +51,8 @@ export function tableOfColumns(json: unknown): Table | undefined {
 export function tableOfObjects(json: unknown): Table | undefined {
   if (!Array.isArray(json) || !json.every(isObject)) return undefined;
   const columns = Object.keys(json[0] ?? {}).sort();
-  const keys = canonicalJson(columns);
-  if (json.some((row) => canonicalJson(Object.keys(row).sort()) !== keys)) return undefined;
+  const fits = (row: object): boolean =>
+    Object.keys(row).length === columns.length && columns.every((name) => Object.hasOwn(row, name));
+  if (!json.every(fits)) return undefined;
   return { columns, positional: false, rows: json.map((row) => columns.map((name) => row[name])), truncated: false };
 }

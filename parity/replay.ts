@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { CutoverError, cancelled } from '../core/errors.ts';
 import type { BodyOf } from '../streams/events.ts';
 import type { Answer, ToolCall } from '../unified-server/mcp/tool-source.ts';
@@ -9,6 +10,10 @@ import { callDigest } from './shape.ts';
 import { errorTextOf, type Sides, type Subject } from './trial.ts';
 
 export const REPLAY_CONCURRENCY = 4;
+/** Calls under way for each that a side runs. More would only widen the gap in which the data can move. */
+const STAGES = 3;
+/** Results that may wait for an earlier, slower call before the others pause too. */
+const RESULTS_AHEAD = 256;
 
 type VerdictEvent = BodyOf<'verdict'>;
 
@@ -38,7 +43,10 @@ export interface Result extends Finding, Provenance {
 export type Trying = Pick<Bench, 'sides' | 'try'>;
 
 export interface Pace {
+  /** Calls that each side runs at once. */
   concurrency?: number;
+  /** Calls under way, counting those that wait for a side. */
+  window?: number;
   /** Calls begun a second, at most. */
   rate?: number;
 }
@@ -62,14 +70,15 @@ export function leftOut(call: ToolCall, reason: Finding['reason'], note: string)
   };
 }
 
-/** Tries each call, a few at a time, and yields the results in the order of the calls. */
+/** Tries each call, a few at a time on each side, and yields the results in the order of the calls. */
 export async function* replay(
   items: AsyncIterable<Item> | Iterable<Item>,
   bench: Trying,
   signal: AbortSignal,
-  { concurrency = REPLAY_CONCURRENCY, rate = Number.POSITIVE_INFINITY }: Pace = {},
+  { concurrency = REPLAY_CONCURRENCY, window = STAGES * concurrency, rate = Number.POSITIVE_INFINITY }: Pace = {},
 ): AsyncIterable<Result> {
   const underWay = new Set<AbortController>();
+  const turns = { legacy: pLimit(concurrency), candidate: pLimit(concurrency) };
   let stopped = false;
   const running = new Map<string, Promise<unknown>>();
   let nextStart = 0;
@@ -96,7 +105,7 @@ export async function* replay(
     nextStart = start + 1000 / rate;
     if (start > now) await sleep(start - now, undefined, { signal: own }).catch(() => {});
     if (own.aborted || signal.aborted) throw cancelled();
-    const { event, excerpt } = await bench.try(item, item.from === 'generated' ? 'generated' : 'replay', own);
+    const { event, excerpt } = await bench.try(item, item.from === 'generated' ? 'generated' : 'replay', own, turns);
     return findingOf(event, excerpt);
   }
 
@@ -116,7 +125,8 @@ export async function* replay(
 
   signal.addEventListener('abort', stop);
   try {
-    yield* Readable.from(items).map(resultOf, { concurrency });
+    const pace = { concurrency: window, highWaterMark: RESULTS_AHEAD };
+    yield* Readable.from(items).map(resultOf, pace);
   } finally {
     signal.removeEventListener('abort', stop);
     stop();

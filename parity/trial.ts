@@ -22,6 +22,11 @@ export interface Sides {
   guard(sql: string, signal: AbortSignal): Promise<Answer>;
 }
 
+/** Makes the work of many trials wait for its turn on each side. No wait counts toward a side's time. */
+export type Turns = Record<'legacy' | 'candidate', <Result>(work: () => Promise<Result>) => Promise<Result>>;
+
+const AT_ONCE: Turns = { legacy: (work) => work(), candidate: (work) => work() };
+
 export interface Run {
   answer: Answer;
   ms: number;
@@ -82,15 +87,19 @@ export async function runTrial<Result>(
   sides: Sides,
   signal: AbortSignal,
   conclude: (found: Found) => Promise<Result | undefined>,
+  turns = AT_ONCE,
 ): Promise<Result> {
   const call = { tool: subject.call.tool, arguments: subject.call.arguments };
   // A failure that our own stopping caused says nothing about either side.
   const unlessStopped = (found: Found): Promise<Result | undefined> =>
     signal.aborted ? Promise.reject(cancelled()) : conclude(found);
   const found =
-    (await withoutRunning(subject, sides, signal)) ?? (await byRunning(call, subject.legacy, sides, signal));
+    (await withoutRunning(subject, sides, signal, turns)) ??
+    (await byRunning(call, subject.legacy, sides, signal, turns));
   const result = await unlessStopped(found);
-  return result ?? ((await unlessStopped({ ...found, legacyAgain: await sides.legacy(call, signal) })) as Result);
+  if (result) return result;
+  const legacyAgain = await turns.legacy(() => sides.legacy(call, signal));
+  return (await unlessStopped({ ...found, legacyAgain })) as Result;
 }
 
 /** Nothing where the answers differ and legacy has not been asked again. */
@@ -148,7 +157,12 @@ export function errorTextOf(answer: Answer | undefined): string | undefined {
   }
 }
 
-async function withoutRunning(subject: Subject, sides: Sides, signal: AbortSignal): Promise<Trial | undefined> {
+async function withoutRunning(
+  subject: Subject,
+  sides: Sides,
+  signal: AbortSignal,
+  turns: Turns,
+): Promise<Trial | undefined> {
   const { call } = subject;
   const sql = sides.format.statementOf(call)?.sql;
   // An argument that we do not know could hold SQL that the guard never sees.
@@ -156,7 +170,7 @@ async function withoutRunning(subject: Subject, sides: Sides, signal: AbortSigna
   if (call.redacted && !problem) return { verdict: 'skipped', reason: 'redacted' };
   if (problem) return refused(subject, problem.code, call.redacted ? undefined : sql);
   if (!sides.offered.tools.get(call.tool)?.annotations?.readOnlyHint) return { verdict: 'skipped', reason: 'writes' };
-  const guard = sql === undefined ? undefined : await timed(() => sides.guard(sql, signal));
+  const guard = sql === undefined ? undefined : await turns.candidate(() => timed(() => sides.guard(sql, signal)));
   if (!guard || guard.answer.outcome === 'ok') return undefined;
   return { ...refused(subject, guard.answer.code ?? 'internal', sql), guard };
 }
@@ -175,10 +189,16 @@ function refused({ answered }: Subject, refusal: string, sql: string | undefined
   return skipped(isFaulty ? 'unproven' : 'would_fail');
 }
 
-async function byRunning(call: ToolCall, known: Run | undefined, sides: Sides, signal: AbortSignal): Promise<Found> {
-  const legacy = known ?? (await timed(() => sides.legacy(call, signal)));
+async function byRunning(
+  call: ToolCall,
+  known: Run | undefined,
+  sides: Sides,
+  signal: AbortSignal,
+  turns: Turns,
+): Promise<Found> {
+  const legacy = known ?? (await turns.legacy(() => timed(() => sides.legacy(call, signal))));
   if (saidNothing(legacy.answer)) return { verdict: 'skipped', reason: 'legacy_unavailable', legacy };
-  const candidate = await timed(() => sides.candidate(call, signal));
+  const candidate = await turns.candidate(() => timed(() => sides.candidate(call, signal)));
   return { legacy, candidate, volatile: volatileOf(sides.offered.tools.get(call.tool)) };
 }
 

@@ -5,6 +5,7 @@ import { product, spawnCommand, workspace } from '../../testing/cutover.ts';
 import { post } from '../../testing/load.ts';
 import { megabytesOf } from '../../testing/process-stats.ts';
 import { type Contender, contenders } from './contenders.ts';
+import { behindDelay } from './delay.ts';
 import { overStdio } from './running.ts';
 import { oneAtATime, type Probes, percentile } from './timing.ts';
 import { type Workload, workloads } from './workloads.ts';
@@ -13,6 +14,7 @@ const SERVER_POSTGRES = createRequire(import.meta.url).resolve('@modelcontextpro
 const OLD_TOKEN = 'the-old-static-token';
 const RUNS = 9;
 const REPLAYED = 20_000;
+const DISTANCE_MS = 2;
 
 export const LIMITS_HEAD = '| What | Measured | Limit |\n|---|--:|--:|';
 
@@ -55,6 +57,23 @@ async function shim(shop: string) {
   return { ...place, server, ask };
 }
 
+async function replayShare(shop: string): Promise<number> {
+  const { dir, ask, server } = await shim(shop);
+  const body = (n: number): string => JSON.stringify(legacyRows(n));
+  for (let n = 0; n < REPLAYED; n += 16) await Promise.all(Array.from({ length: 16 }, (_, k) => ask(body(n + k))));
+  server.child.kill();
+  await server.exited;
+
+  const legacy = await overStdio({ command: [process.execPath, SERVER_POSTGRES, shop] });
+  const alone = await Promise.all([0, 1, 2, 3].map(() => oneAtATime(legacy.ask, legacyRows, 5)));
+  await legacy.stop();
+  const start = performance.now();
+  const { counts } = JSON.parse(await text(spawnCommand(dir, ['parity', 'replay', 'old', '--json']).child.stdout));
+  const rate = REPLAYED / ((performance.now() - start) / 1000);
+  if (counts.match !== REPLAYED) throw new Error(`The replay gave ${JSON.stringify(counts)}.`);
+  return (100 * rate) / alone.reduce((sum, { calls, seconds }) => sum + calls / seconds, 0);
+}
+
 export const limits: Record<string, Limit> = {
   shadow: {
     title: 'What `shadow` adds to the p50 of `legacy`, at about 300 calls a second',
@@ -75,22 +94,13 @@ export const limits: Record<string, Limit> = {
     title: "Replay's rate against that of `server-postgres` alone, both four at a time",
     unit: '%',
     least: 80,
-    async measure(shop) {
-      const { dir, ask, server } = await shim(shop);
-      const body = (n: number): string => JSON.stringify(legacyRows(n));
-      for (let n = 0; n < REPLAYED; n += 16) await Promise.all(Array.from({ length: 16 }, (_, k) => ask(body(n + k))));
-      server.child.kill();
-      await server.exited;
-
-      const legacy = await overStdio({ command: [process.execPath, SERVER_POSTGRES, shop] });
-      const alone = await Promise.all([0, 1, 2, 3].map(() => oneAtATime(legacy.ask, legacyRows, 5)));
-      await legacy.stop();
-      const start = performance.now();
-      const { counts } = JSON.parse(await text(spawnCommand(dir, ['parity', 'replay', 'old', '--json']).child.stdout));
-      const rate = REPLAYED / ((performance.now() - start) / 1000);
-      if (counts.match !== REPLAYED) throw new Error(`The replay gave ${JSON.stringify(counts)}.`);
-      return (100 * rate) / alone.reduce((sum, { calls, seconds }) => sum + calls / seconds, 0);
-    },
+    measure: replayShare,
+  },
+  'replay-far': {
+    title: `The same, with the database ${DISTANCE_MS} ms away`,
+    unit: '%',
+    least: 80,
+    measure: async (shop) => replayShare(await behindDelay(shop, DISTANCE_MS)),
   },
   start: {
     title: 'From starting `serve --stdio` to the answer of its first query',

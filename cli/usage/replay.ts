@@ -5,7 +5,7 @@ export function addReplayCommand(parity: Command, finish: Finish): void {
   const command = withReportFormats(parity.command('replay'))
     .description('Send reads to both sides, from the log or from a file, and compare the answers')
     .argument('[name]', 'a legacy server of the configuration')
-    .option('--concurrency <count>', 'calls compared at once (default: 4, or up to 64 with --workers)')
+    .option('--concurrency <count>', 'calls that each side runs at once (default: 4, or up to 64 with --workers)')
     .option('--rate <count>', 'calls begun a second, at most')
     .option('--call <digest>', 'only the call whose digest starts so')
     .optionsGroup('With a name:')

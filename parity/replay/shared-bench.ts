@@ -35,5 +35,5 @@ export function sharedBench(bench: Bench, workers: Workers): Trying {
 /** Calls that waited for a worker all begin when one comes, so under a rate only about a second's worth may wait. */
 export function sharedPace({ concurrency, rate }: Pace): Pace {
   const window = Math.min(WINDOW, Math.max(REPLAY_CONCURRENCY, Math.ceil(rate ?? WINDOW)));
-  return { concurrency: concurrency ?? window, rate };
+  return { window: concurrency ?? window, rate };
 }

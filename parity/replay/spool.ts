@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { stringifyJson } from '../../core/json.ts';
 
 const MAX_LINE_LENGTH = 64 * 1024 * 1024;
+const WRITE_LENGTH = 64 * 1024;
 
 /** The lines of UTF-8 text, without a byte-order mark. `readline` would also split at U+2028, which JSON strings may hold. */
 export async function* linesOf(chunks: AsyncIterable<Uint8Array>): AsyncIterable<string> {
@@ -24,6 +25,7 @@ export async function* linesOf(chunks: AsyncIterable<Uint8Array>): AsyncIterable
 /** A list that is kept on disk. Its file has no name, so nobody else reads it and it goes with the process. */
 export class Spool {
   #file: number | undefined;
+  #unwritten = '';
   length = 0;
 
   constructor() {
@@ -33,12 +35,14 @@ export class Spool {
   }
 
   add(value: unknown): void {
-    appendFileSync(this.#file as number, `${stringifyJson(value)}\n`);
+    this.#unwritten += `${stringifyJson(value)}\n`;
+    if (this.#unwritten.length >= WRITE_LENGTH) this.#write();
     this.length++;
   }
 
   /** Each value as JSON text. It can be read once. */
   async *drain(): AsyncIterable<string> {
+    this.#write();
     const fd = this.#file;
     this.#file = undefined;
     yield* linesOf(createReadStream('', { fd, start: 0 }));
@@ -47,5 +51,10 @@ export class Spool {
   close(): void {
     if (this.#file !== undefined) closeSync(this.#file);
     this.#file = undefined;
+  }
+
+  #write(): void {
+    appendFileSync(this.#file as number, this.#unwritten);
+    this.#unwritten = '';
   }
 }
