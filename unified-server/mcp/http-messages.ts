@@ -1,5 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { piecesOf } from './tool-lists.ts';
+import { type Trace, traceIn } from './trace.ts';
 
 const SHORT = 4096;
 
@@ -23,21 +24,26 @@ export function readBody(request: IncomingMessage, maxBytes: number): Promise<st
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
-    if (Number(request.headers['content-length']) > maxBytes) resolve(undefined);
+    if (Number(headerOf(request, 'content-length')) > maxBytes) resolve(undefined);
     request.on('data', (chunk: Buffer) => {
       length += chunk.length;
       if (length > maxBytes) resolve(undefined);
       else chunks.push(chunk);
     });
-    request.on('end', () => resolve(Buffer.concat(chunks).toString()));
+    request.on('end', () => resolve((chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)).toString()));
     request.on('error', reject);
   });
 }
 
+/** Each client's order of headers is a new shape to V8, which would recompile every function that reads one by name. */
 export function headerOf(request: IncomingMessage, name: string): string | undefined {
   return request.headers[name]?.toString();
 }
 
+export function traceOf(request: IncomingMessage): Trace | undefined {
+  return headerOf(request, 'traceparent') === undefined ? undefined : traceIn(request.headers);
+}
+
 export function bearerOf(request: IncomingMessage): string | undefined {
-  return request.headers.authorization?.match(/^Bearer +(.+)$/i)?.[1];
+  return headerOf(request, 'authorization')?.match(/^Bearer +(.+)$/i)?.[1];
 }

@@ -16,7 +16,7 @@ import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
 import { Refusals, reasonToRefuse } from '../access/refusals.ts';
 import { statuses } from '../rest/statuses.ts';
 import { Drain, notStarted } from './drain.ts';
-import { bearerOf, sendJson } from './http-messages.ts';
+import { bearerOf, headerOf, sendJson } from './http-messages.ts';
 import { errorResponse, refusalOf, SERVER_ERROR } from './message.ts';
 import type { Recorder } from './recorded.ts';
 import type { ToolSource } from './tool-source.ts';
@@ -187,22 +187,21 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { host, origin } = request.headers;
     const mayStart = drain.admit(request, response);
     const path = request.url?.split('?', 1)[0] ?? '';
     seeThroughProxies?.(request);
     const probe = options.probes?.get(path);
     if (probe) return probe(request, response, drain.started);
-    if (!isAllowedHost(host)) {
+    if (!isAllowedHost(headerOf(request, 'host'))) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Host is not in `allowedHosts`.'));
     }
     if (request.url?.startsWith(METADATA_PATH))
       return describeResource(request.url.slice(METADATA_PATH.length), response);
     for (const [prefix, mount] of options.mounts ?? []) {
-      if (`${path}/`.startsWith(`${prefix}/`))
+      if (path.startsWith(prefix) && (path[prefix.length] ?? '/') === '/')
         return mayStart ? mount(request, response) : sendJson(response, statuses.unavailable, notStarted());
     }
-    if (!validateOriginHeader(origin, origins).ok) {
+    if (!validateOriginHeader(headerOf(request, 'origin'), origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
     }
     const route = routeOf(request.url ?? '', options.below);

@@ -62,7 +62,8 @@ export function decodeMessage(
     const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
     return { refusal: errorResponse(ProtocolErrorCode.ParseError, `The message is not valid JSON: ${reason}`) };
   }
-  if (nestsDeeperThan(message, maxDepth)) return { refusal: tooDeep(maxDepth, idOf(message)) };
+  if (text.length > 2 * maxDepth && nestsDeeperThan(message, maxDepth))
+    return { refusal: tooDeep(maxDepth, idOf(message)) };
   if (Array.isArray(message)) message.forEach(exposeNumbers);
   else exposeNumbers(message);
   return { message };

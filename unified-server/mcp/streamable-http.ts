@@ -11,7 +11,7 @@ import {
 import type { Principal } from '../access/principal.ts';
 import { EventStream, type Recheck } from './event-stream.ts';
 import { carriedCaller, carrying, Exchanges } from './exchanges.ts';
-import { headerOf, readBody, sendJson } from './http-messages.ts';
+import { headerOf, readBody, sendJson, traceOf } from './http-messages.ts';
 import { serveListen } from './listen-request.ts';
 import {
   decodeMessage,
@@ -27,7 +27,6 @@ import { classify, isLegacy, plainGeneration } from './request-route.ts';
 import { capabilitiesOf, clientOf, newSessionId } from './session-id.ts';
 import { StandingStreams } from './standing-streams.ts';
 import type { ToolSource } from './tool-source.ts';
-import { traceIn } from './trace.ts';
 import type { Visitor } from './way-back.ts';
 
 const MAX_BATCH = 100;
@@ -87,7 +86,7 @@ export class StreamableHttp {
       principal,
       client: clientOf(sessionId),
       address: request.socket.remoteAddress,
-      trace: traceIn(request.headers),
+      trace: traceOf(request),
       session: sessionId && `${principal.name}\n${sessionId}`,
       capabilities: () => capabilitiesOf(takesEvents(request) ? sessionId : undefined),
     };
@@ -104,7 +103,7 @@ export class StreamableHttp {
       this.#streams.openLegacy(visit);
     } else if (request.method !== 'POST') {
       sendJson(response, 405, errorResponse(InvalidRequest, 'Send MCP messages with POST.'), { allow: 'POST, DELETE' });
-    } else if (!isJsonContentType(request.headers['content-type'])) {
+    } else if (!isJsonContentType(headerOf(request, 'content-type'))) {
       sendJson(response, 415, errorResponse(InvalidRequest, 'Content-Type must be application/json.'));
     } else {
       this.#posting++;
@@ -211,7 +210,7 @@ export class StreamableHttp {
 }
 
 function takesEvents(request: IncomingMessage): boolean {
-  return request.headers.accept?.includes('text/event-stream') === true;
+  return headerOf(request, 'accept')?.includes('text/event-stream') === true;
 }
 
 function finish({ response, stream }: Visit, status: number, answer: unknown): void {

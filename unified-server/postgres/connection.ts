@@ -16,6 +16,8 @@ const [DATA_ROW, READY, ERROR] = [code('D'), code('Z'), code('E')];
 const [ROW_DESCRIPTION, PARAMETER_DESCRIPTION] = [code('T'), code('t')];
 const [COMMAND_COMPLETE, PORTAL_SUSPENDED] = [code('C'), code('s')];
 
+const BIND_NOTHING = serialize.bind();
+
 /** An answer as Postgres's own text. */
 export interface RawRows {
   /** The message that names the columns and their types. Unset where the statement gives no rows. */
@@ -34,7 +36,7 @@ export function messagesFor(
 ): Buffer[] {
   return [
     ...(text === undefined ? [] : [serialize.parse({ name, text })]),
-    serialize.bind({ statement: name, values: values as (string | null)[] | undefined }),
+    name || values?.length ? serialize.bind({ statement: name, values: values as (string | null)[] }) : BIND_NOTHING,
     ...(describe ? [serialize.describe({ type: 'P' })] : []),
     serialize.execute({ rows }),
   ];

@@ -3,11 +3,10 @@ import { isJsonContentType, ProtocolErrorCode } from '@modelcontextprotocol/serv
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import { cutShort } from '../mcp/drain.ts';
-import { readBody, sendJson } from '../mcp/http-messages.ts';
+import { headerOf, readBody, sendJson, traceOf } from '../mcp/http-messages.ts';
 import { type Admitted, type Below, pathBelow, REST_CALLS } from '../mcp/http-server.ts';
 import { decodeMessage, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, tooLarge } from '../mcp/message.ts';
 import { type Answer, type CallContext, firstText, toolCallOf } from '../mcp/tool-source.ts';
-import { traceIn } from '../mcp/trace.ts';
 import { openApiOf } from './openapi.ts';
 import { statuses } from './statuses.ts';
 
@@ -43,8 +42,8 @@ function route(method: string, segments: number, handler: Handler): Below {
     response.once('close', () => response.writableEnded || left.abort());
     const stop = (): void => left.abort();
     overdue.addEventListener('abort', stop);
-    const client = request.headers['user-agent'];
-    const context = { principal, address, client, signal: left.signal, trace: traceIn(request.headers) };
+    const client = headerOf(request, 'user-agent');
+    const context = { principal, address, client, signal: left.signal, trace: traceOf(request) };
     const replied = await handler(admitted, context, request).finally(() => overdue.removeEventListener('abort', stop));
     if (overdue.aborted && replied[0] === statuses.cancelled) throw cutShort();
     return replied;
@@ -62,7 +61,7 @@ function route(method: string, segments: number, handler: Handler): Below {
 async function call({ source, rest }: Admitted, context: CallContext, request: IncomingMessage): Promise<Reply> {
   const text = await readBody(request, MAX_REQUEST_BYTES);
   if (text === undefined) throw new CutoverError('too_large', tooLarge(MAX_REQUEST_BYTES).error.message, 'Send less.');
-  if (text !== '' && !isJsonContentType(request.headers['content-type'])) {
+  if (text !== '' && !isJsonContentType(headerOf(request, 'content-type'))) {
     return [415, new CutoverError('invalid_arguments', 'The request is not JSON.', HINT)];
   }
   const decoded = decodeMessage(text.replace(/^\uFEFF/, '') || '{}', MAX_REQUEST_DEPTH);

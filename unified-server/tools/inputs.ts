@@ -1,8 +1,13 @@
 import { z } from 'zod';
-import { readStatement } from '../sql-guard/read.ts';
+import { type ReadStatement, readStatement } from '../sql-guard/read.ts';
 
-/** A caller's SQL. One that is not a single read is refused here, before a connection is taken. */
-export const callerSql = z.string().transform(readStatement).describe('One SELECT, VALUES, TABLE, EXPLAIN or SHOW.');
+/**
+ * A caller's SQL. One that is not a single read is refused here, before a connection is taken. A `transform` would
+ * hang a closure on its result, which V8 puts in the old generation, so each statement would wait for a major collection.
+ */
+export const callerSql = z
+  .codec(z.string(), z.custom<ReadStatement>(), { decode: readStatement, encode: ({ text }) => text })
+  .describe('One SELECT, VALUES, TABLE, EXPLAIN or SHOW.');
 
 export const params = z.array(z.unknown()).max(65_535).optional().describe('Values for $1, $2, …');
 
