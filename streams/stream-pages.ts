@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AckPolicy, type ConsumerInfo, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { isObject, parseJson } from '../core/json.ts';
@@ -12,10 +13,21 @@ const FETCH_MESSAGES = 100;
 const ASK_AGAIN_MS = 40;
 
 /**
- * The next messages after a position, none missing between them. Each page has a consumer of its own,
- * so a reader may pause for as long as it likes and nothing piles up for it.
+ * The next messages after a position, none missing between them. Empty only if the stream has none.
+ * A cluster also places consumers on a node that lags, which takes the end of its own copy for the end of the stream.
  */
 export async function pageAfter(link: NatsLink, position: number, stream = link.config.stream): Promise<JsMsg[]> {
+  // Only the stream's leader answers this.
+  const next = { seq: position + 1, next_by_subj: '>' };
+  for (const deadline = performance.now() + REQUEST_MS; performance.now() < deadline; await sleep(ASK_AGAIN_MS)) {
+    const page = (await fetchPage(link, position, stream)).filter(({ seq }) => seq > position);
+    if (page.length > 0 || !(await link.manager.streams.getMessage(stream, next))) return page;
+  }
+  throw new Error('its copies lag behind its leader');
+}
+
+/** Each page has a consumer of its own, so a reader may pause for as long as it likes and nothing piles up for it. */
+async function fetchPage(link: NatsLink, position: number, stream: string): Promise<JsMsg[]> {
   const info = await consumerAfter(link, position, stream);
   const consumer = link.manager.jetstream().consumers.getConsumerFromInfo(info);
   const page: JsMsg[] = [];
@@ -33,7 +45,9 @@ export async function pageAfter(link: NatsLink, position: number, stream = link.
     if (page.length === 0) throw new Error('it sent none of its messages');
   }
 
-  if (info.num_pending > 0) await link.whileOpen(fill(), 2 * REQUEST_MS);
+  // A fetch also ends in an error when it is full: the next message does not fit into its bytes.
+  const unlessBegun = (error: unknown) => (page.length > 0 ? undefined : Promise.reject(error));
+  if (info.num_pending > 0) await link.whileOpen(fill().catch(unlessBegun), 2 * REQUEST_MS);
   await consumer.delete();
   return page;
 }
