@@ -170,6 +170,18 @@ test('an outage at start-up or later fails reads but no append, and a follower m
   expect(numbersOf(await (await plainClient(server.url)).stored('CUTOVER'))).toEqual([1, 2]);
 });
 
+test('closing the log ends a read that is under way, which would keep the process alive', async () => {
+  const { log, close } = await openLog({ nats: ownStream(url) });
+  await appendCalls(
+    log,
+    range(0, 4).map(() => 'x'.repeat(900_000)),
+  );
+  const reader = log.read()[Symbol.asyncIterator]();
+  await reader.next();
+  await close();
+  await expect(Promise.all(range(0, 5).map(() => reader.next()))).rejects.toMatchObject({ code: 'cancelled' });
+});
+
 test('a server that accepts and says nothing is given up on, and no socket stays open', async () => {
   const silent = createServer((socket) => socket.resume()).listen(0, loopback);
   await once(silent, 'listening');

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { cancelled } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { type Entry, type EventLog, type ReadOptions, startOf, type Watch } from './event-log.ts';
 import type { EventBody } from './events.ts';
@@ -30,6 +31,9 @@ export class NatsLog implements EventLog {
   readonly #config: NatsConfig;
   readonly #logger: Logger;
   readonly #shipper: Shipper;
+  /** The links of reads that are under way. One that waits for a leader would keep the process alive. */
+  readonly #reading = new Set<NatsLink>();
+  #closed = false;
 
   constructor(local: EventLog, shipper: Shipper, config: NatsConfig, logger: Logger) {
     this.#local = local;
@@ -65,6 +69,8 @@ export class NatsLog implements EventLog {
       let link: NatsLink | undefined;
       try {
         link = await NatsLink.open(this.#config, follow);
+        if (this.#closed) throw cancelled();
+        this.#reading.add(link);
         inCluster = link.connection.info?.cluster !== undefined;
         await this.#shipper.catchUp(link);
         progress ??= await begin(link, options);
@@ -76,6 +82,7 @@ export class NatsLog implements EventLog {
       } catch (cause) {
         if (follow?.aborted) return;
         const error = unreachable(this.#config, cause);
+        if (this.#closed) throw link ? cancelled() : error;
         const isFirst = failingSince === undefined;
         failingSince ??= performance.now();
         // A follower that has started waits out any outage, and every reader waits for a cluster to elect a leader.
@@ -83,13 +90,16 @@ export class NatsLog implements EventLog {
         if (error.code !== 'unavailable' || !(isPassing || (follow && progress))) throw error;
         if (isFirst) this.#logger.warn({ hint: error.hint }, error.message);
       } finally {
+        if (link) this.#reading.delete(link);
         await link?.close();
       }
     }
   }
 
-  close(): Promise<void> {
-    return this.#local.close().finally(() => this.#shipper.close());
+  async close(): Promise<void> {
+    this.#closed = true;
+    const reads = [...this.#reading].map((link) => link.close());
+    await Promise.all([this.#local.close().finally(() => this.#shipper.close()), ...reads]);
   }
 
   async *#entries(link: NatsLink, progress: Progress, { follow, repeats }: ReadOptions): AsyncIterable<Entry> {
