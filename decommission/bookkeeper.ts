@@ -1,13 +1,13 @@
 import { deserialize, serialize } from 'node:v8';
+import pLimit from 'p-limit';
 import { digestOf } from '../core/digest.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Entry, EventLog } from '../streams/event-log.ts';
 import type { LogEvent } from '../streams/events.ts';
 import type { Shelf } from '../streams/shelf.ts';
-import { lostEvents } from './ledger/continuity.ts';
 import { type Ledger, observe } from './ledger/ledger.ts';
-import { LEDGER_FORMAT, ledgersOf } from './ledger/summary.ts';
+import { LEDGER_FORMAT, ledgersOf, mayComplete } from './ledger/summary.ts';
 
 /** Reading this many events again is quicker than saving a checkpoint. */
 export const SAVE_AFTER_EVENTS = 2000;
@@ -33,7 +33,7 @@ export class Bookkeeper {
   readonly #source: Source;
   readonly #logger: Logger;
   readonly #checkpoints = new Map<string, Checkpoint>();
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #lastProblem: string | undefined;
 
   constructor(source: Source, logger: Logger) {
@@ -52,12 +52,6 @@ export class Bookkeeper {
   /** One reading of the log serves them all. */
   update(shims: readonly string[], signal?: AbortSignal): Promise<void> {
     return this.#inTurn(() => this.#update(shims, signal));
-  }
-
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
-    return result;
   }
 
   async #update(shims: readonly string[], signal?: AbortSignal): Promise<void> {
@@ -92,7 +86,7 @@ export class Bookkeeper {
     const after = Math.min(...[...waiting].map(({ last }) => last.position)) - 1;
     for await (const entry of this.#source.log.read({ after, repeats: true })) {
       signal?.throwIfAborted();
-      for (const checkpoint of following) if (!advance(checkpoint, entry)) following.delete(checkpoint);
+      for (const checkpoint of following) if (!this.#advance(checkpoint, entry)) following.delete(checkpoint);
       for (const checkpoint of waiting) {
         const { position, id } = checkpoint.last;
         if (entry.position < position) continue;
@@ -103,6 +97,21 @@ export class Bookkeeper {
       if (waiting.size + following.size === 0) break;
     }
     return new Set([...following].map(({ ledger }) => ledger.shim));
+  }
+
+  /** False if the log must be read again. */
+  #advance(checkpoint: Checkpoint, { position, event }: Entry): boolean {
+    const { ledger } = checkpoint;
+    if (mayComplete(event, ledger)) return false;
+    try {
+      observe(ledger, event);
+    } catch (error) {
+      // The ledger now counts the event as seen, and lacks what it says.
+      this.#checkpoints.delete(ledger.shim);
+      throw error;
+    }
+    checkpoint.last = { position, id: event.id };
+    return true;
   }
 
   /** One that is cut short, or from a newer version of Node, is no checkpoint. */
@@ -128,15 +137,6 @@ export class Bookkeeper {
       this.#lastProblem = problem;
     }
   }
-}
-
-/** False if the log must be read again: a summary fills the gap of events that expired while they were being read. */
-function advance(checkpoint: Checkpoint, { position, event }: Entry): boolean {
-  const { ledger } = checkpoint;
-  if (event.type === 'summary' && event.of === ledger.shim && lostEvents(ledger.continuity) > 0) return false;
-  observe(ledger, event);
-  checkpoint.last = { position, id: event.id };
-  return true;
 }
 
 export function checkpointName(shim: string): string {

@@ -52,8 +52,8 @@ export function seenEvents({ stores }: Continuity): number {
   return [...stores.values()].reduce((sum, { seen }) => sum + sizeOf(seen), 0);
 }
 
-export function knowsOtherStores({ stores }: Continuity, than: Continuity): boolean {
-  return [...stores.keys()].some((id) => !than.stores.has(id));
+export function reachesFurther({ stores }: Continuity, than: Continuity): boolean {
+  return [...stores].some(([id, { seen }]) => lastOf(seen) > lastOf(than.stores.get(id)?.seen ?? []));
 }
 
 /** When each machine that was serving the shim, and never said that it stopped, was last heard from. */

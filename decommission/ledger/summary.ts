@@ -1,7 +1,7 @@
 import { parse, stringify } from 'devalue';
 import { CutoverError } from '../../core/errors.ts';
 import type { BodyOf, LogEvent } from '../../streams/events.ts';
-import { knowsOtherStores, lostEvents, seenEvents } from './continuity.ts';
+import { lostEvents, reachesFurther, seenEvents } from './continuity.ts';
 import { emptyLedger, type Ledger, observe } from './ledger.ts';
 
 /**
@@ -19,7 +19,7 @@ export function summarise(ledger: Ledger): Summary {
   return { type: 'summary', of: ledger.shim, format: LEDGER_FORMAT, ledger: stringify(ledger) };
 }
 
-export function restore({ format, ledger }: Summary): Ledger {
+function restore({ format, ledger }: Summary): Ledger {
   if (format === LEDGER_FORMAT) return parse(ledger);
   const message = `The log holds a summary of format ${format}, and this release reads format ${LEDGER_FORMAT}.`;
   throw new CutoverError('invalid_file', message, 'Upgrade Cutover.');
@@ -45,16 +45,26 @@ export async function ledgersOf(shims: readonly string[], read: Read): Promise<L
     if (!known || seenEvents(next.continuity) >= seenEvents(known.continuity)) fullest.set(event.of, next);
   }
   const ledgers = plain.map((ledger) => summaryFor(ledger, fullest) ?? ledger);
-  const restored = ledgers.filter((ledger) => !plain.includes(ledger));
-  if (restored.length > 0) for await (const event of read()) for (const ledger of restored) observe(ledger, event);
+  // The second reading may go further than the first, so all ledgers take it, and end at the same event.
+  if (ledgers.some((ledger) => !plain.includes(ledger)))
+    for await (const event of read()) for (const ledger of ledgers) observe(ledger, event);
   return ledgers;
 }
 
+/** Whether this is a summary that may have events which the ledger lacks, as they expired before it read them. */
+export function mayComplete(event: LogEvent, ledger: Ledger): boolean {
+  if (event.type !== 'summary' || (event.of !== NO_SHIM && event.of !== ledger.shim)) return false;
+  return mayKnowMore(restore(event), ledger);
+}
+
+function mayKnowMore(summary: Ledger, { shim, continuity }: Ledger): boolean {
+  if (summary.shim !== shim && summary.shims.has(shim)) return false;
+  // A machine whose last events have expired leaves no gap.
+  return lostEvents(continuity) > 0 || reachesFurther(summary.continuity, continuity);
+}
+
 /** The summary to start from, if the events alone lack something. */
-function summaryFor({ shim, continuity }: Ledger, summaries: ReadonlyMap<string, Ledger>): Ledger | undefined {
-  const summary = summaries.get(shim) ?? summaries.get(NO_SHIM);
-  if (!summary || (summary.shim !== shim && summary.shims.has(shim))) return undefined;
-  // A machine whose events have all expired leaves no gap.
-  if (lostEvents(continuity) === 0 && !knowsOtherStores(summary.continuity, continuity)) return undefined;
-  return { ...structuredClone(summary), shim };
+function summaryFor(ledger: Ledger, summaries: ReadonlyMap<string, Ledger>): Ledger | undefined {
+  const summary = summaries.get(ledger.shim) ?? summaries.get(NO_SHIM);
+  return summary && mayKnowMore(summary, ledger) ? { ...structuredClone(summary), shim: ledger.shim } : undefined;
 }
