@@ -23,6 +23,10 @@ const CONNECT_MS = 2000;
 const CREATION_MS = 100;
 export const REQUEST_MS = 5000;
 export const ID_HEADER = 'Nats-Msg-Id';
+const OVERTAKEN: number[] = [
+  JetStreamApiCodes.StreamWrongLastSequence,
+  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
+];
 
 /**
  * One connection to the log's stream. It never reconnects, because what is published meanwhile vanishes:
@@ -103,6 +107,11 @@ export function findOrCreate<Found>(attempt: () => Promise<Found>): Promise<Foun
   return attempt().catch((error) =>
     error instanceof JetStreamApiError ? sleep(CREATION_MS).then(attempt) : Promise.reject(error),
   );
+}
+
+/** Whether a write was refused because another had come since the revision that it names. */
+export function isOvertaken(error: unknown): boolean {
+  return error instanceof JetStreamApiError && OVERTAKEN.includes(error.code);
 }
 
 /** The client's parser takes only lines that end in a line feed alone. */

@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { type ObjectStore, type ObjectStorePutOpts, Objm, setSha256Backend } from '@nats-io/obj';
+import { nanos } from '@nats-io/transport-node';
 import { findOrCreate, type NatsLink } from './nats-link.ts';
 
 export const TRANSFER_MS = 60_000;
@@ -8,9 +9,10 @@ const CHUNK_BYTES = 128 * 1024;
 // The default, which also suits browsers, takes 12 ms a megabyte.
 setSha256Backend('native');
 
-/** Creates the bucket if it is missing. */
-export function createdStore(link: NatsLink, bucket: string): Promise<ObjectStore> {
-  return findOrCreate(() => new Objm(link.manager.jetstream()).create(bucket, { replicas: link.config.replicas }));
+/** Creates the bucket if it is missing. Without `lifeMs`, nothing in it expires. */
+export function createdStore(link: NatsLink, bucket: string, lifeMs = 0): Promise<ObjectStore> {
+  const { replicas } = link.config;
+  return findOrCreate(() => new Objm(link.manager.jetstream()).create(bucket, { replicas, ttl: nanos(lifeMs) }));
 }
 
 export async function existingStore(link: NatsLink, bucket: string): Promise<ObjectStore | undefined> {

@@ -1,6 +1,10 @@
+import { mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { tempDir } from '../testing/cleanup.ts';
 import { openLog, ownStream, plainClient, range } from '../testing/event-logs.ts';
 import { startNats } from '../testing/nats.ts';
+import { shelfIn } from './shelf.ts';
 
 let url: string;
 beforeAll(async () => void ({ url } = await startNats()));
@@ -23,11 +27,19 @@ describe.each([
   });
 });
 
+test('a put that fails leaves no draft on the disk', async () => {
+  const folder = tempDir();
+  mkdirSync(join(folder, 'a'));
+  await expect(shelfIn(folder).put('a', Buffer.from('x'))).rejects.toThrow();
+  expect(readdirSync(folder)).toEqual(['a']);
+});
+
 test('on NATS, every machine sees it, and puts that overlap leave nothing behind', async () => {
   const nats = ownStream(url);
   const machines = await Promise.all(range(0, 3).map(() => openLog({ nats })));
   for (const _ of range(0, 2)) await Promise.all(machines.map(({ shelf }) => shelf.put('a', Buffer.alloc(SIZE))));
   expect((await (await openLog({ nats })).shelf.get('a'))?.length).toBe(SIZE);
-  const { state } = await (await plainClient(url)).manager.streams.info(`OBJ_${nats.stream}_CHECKPOINTS`);
+  const { state, config } = await (await plainClient(url)).manager.streams.info(`OBJ_${nats.stream}_CHECKPOINTS`);
   expect(state.bytes).toBeLessThan(1.1 * SIZE);
+  expect(config.max_age).toBe(30 * 86_400e9);
 });

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 /**
@@ -18,8 +18,13 @@ export function shelfIn(folder: string): Shelf {
     async put(name, data) {
       const draft = join(folder, `${name}.${randomUUID()}`);
       await mkdir(folder, { recursive: true });
-      await writeFile(draft, data);
-      await rename(draft, join(folder, name));
+      try {
+        await writeFile(draft, data, { flush: true });
+        await rename(draft, join(folder, name));
+      } finally {
+        // On a disk that is nearly full, drafts would take the room that the log needs.
+        await rm(draft, { force: true });
+      }
     },
   };
 }

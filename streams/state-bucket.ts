@@ -1,20 +1,15 @@
-import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
 import { type KV, Kvm } from '@nats-io/kv';
 import { z } from 'zod';
 import { digestOfText } from '../core/digest.ts';
 import { CutoverError } from '../core/errors.ts';
 import type { NatsConfig } from './nats-config.ts';
-import { findOrCreate, type NatsLink } from './nats-link.ts';
+import { findOrCreate, isOvertaken, type NatsLink } from './nats-link.ts';
 import { isLater, type StateRecord } from './state-file.ts';
 import { pageAfter, parseObject } from './stream-pages.ts';
 
 const RECORD_VERSION = 1;
 /** Headers count toward the size of a message. */
 const HEADER_BYTES = 128;
-const OVERTAKEN: number[] = [
-  JetStreamApiCodes.StreamWrongLastSequence,
-  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
-];
 
 const recordSchema = z.object({
   collection: z.string(),
@@ -88,7 +83,7 @@ export class StateBucket {
       this.#known.set(key, { revision, record });
       return true;
     } catch (error) {
-      if (!(error instanceof JetStreamApiError && OVERTAKEN.includes(error.code))) throw error;
+      if (!isOvertaken(error)) throw error;
       // Or it has removed the key, which no news would tell.
       this.#known.delete(key);
       return false;
