@@ -44,3 +44,12 @@ test('a page of large events is short', () => {
   store.commit(range(0, 5).map(() => 'x'.repeat(600_000)));
   expect(store.after(0, 500).map(({ position }) => position)).toEqual([1, 2]);
 });
+
+test('no position is given twice, however much is trimmed and whoever commits next', async () => {
+  const dataDir = tempDir();
+  const store = openStore(dataDir);
+  store.commit(['{}', '{}', '{}']);
+  await store.trimmable().trim(100);
+  openStore(dataDir).commit(['{}']);
+  expect(store.after(0, 500).map(({ position }) => position)).toEqual([3, 4]);
+});
