@@ -18,7 +18,7 @@ export class ExactNumber {
     return this.text;
   }
 
-  /** Node 20 has no `JSON.rawJSON`, so the digits travel as a marked string until `restoreNumbers`. */
+  /** Node 20 has no `JSON.rawJSON`, so the digits travel as a marked string until `stringifyJson` unmarks it. */
   toJSON(): string {
     marksWritten++;
     return MARK + this.text;
@@ -57,12 +57,7 @@ export function parseJson(text: string): unknown {
 export function stringifyJson(value: unknown, indent?: number): string {
   const before = marksWritten;
   const text = JSON.stringify(value, null, indent);
-  return marksWritten === before ? text : restoreNumbers(text);
-}
-
-/** Repairs JSON that a library wrote with plain `JSON.stringify` from values that held an `ExactNumber`. */
-export function restoreNumbers(text: string): string {
-  return text.replace(MARKED, '$1');
+  return marksWritten === before ? text : text.replace(MARKED, '$1');
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

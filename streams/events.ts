@@ -21,7 +21,7 @@ export const verdicts = ['match', 'vacuous', 'waived', 'inconclusive', 'skipped'
 export type Verdict = (typeof verdicts)[number];
 
 /** Why a call was `skipped`, where its caller was or may have been answered by legacy and would not be by us. */
-export const breakingReasons = ['unknown_tool', 'not_a_read', 'function_refused', 'would_fail'] as const;
+const breakingReasons = ['unknown_tool', 'not_a_read', 'function_refused', 'would_fail'] as const;
 
 export const reasons = [
   ...breakingReasons,
@@ -52,7 +52,7 @@ export function isDisputed({ verdict, reason }: { verdict: Verdict; reason?: Rea
   return verdict === 'mismatch' || (verdict === 'skipped' && breakingReasons.some((breaking) => breaking === reason));
 }
 
-export const plantKinds = ['dropped_row', 'changed_value', 'swapped_cells', 'changed_order'] as const;
+const plantKinds = ['dropped_row', 'changed_value', 'swapped_cells', 'changed_order'] as const;
 export type PlantKind = (typeof plantKinds)[number];
 
 /** What a piece of evidence was gathered on. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StreamInfo } from '@nats-io/jetstream';
+import pLimit from 'p-limit';
 import type { Logger } from '../core/logger.ts';
 import { sendBurst } from './burst.ts';
 import type { EventStore } from './event-store.ts';
@@ -27,8 +28,9 @@ export class Shipper {
   readonly #cursor: ShippingCursor;
   readonly #stopping = new AbortController();
   readonly #link: KeptLink;
+  /** Within a process the lease is shared, so its readers and its background work take turns. */
+  readonly #inTurn = pLimit(1);
   #running: Promise<void> | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
   #burst = MAX_BURST;
   #careful = false;
   #closing = false;
@@ -54,12 +56,7 @@ export class Shipper {
 
   /** Resolves once the stream holds all that the store holds now. */
   async catchUp(link: NatsLink): Promise<void> {
-    for (const end = this.#store.end(); ; ) {
-      // Within a process the lease is shared, so its readers and its background work take turns.
-      const step = this.#turn.then(() => this.#step(link, end));
-      this.#turn = step.catch(() => {});
-      if (await step) return;
-    }
+    for (const end = this.#store.end(); ; ) if (await this.#inTurn(() => this.#step(link, end))) return;
   }
 
   /** Ships what is left, if NATS takes it promptly. The rest waits in the store for the next process. */

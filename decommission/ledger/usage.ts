@@ -29,10 +29,6 @@ export function observeUse(usage: Usage, call: EventOf<'call'>, at: number): voi
 }
 
 /** Those who share the old token differ only in what they call themselves and where they call from. */
-export function callerName({
-  caller,
-  client,
-  address,
-}: Pick<EventOf<'call'>, 'caller' | 'client' | 'address'>): string {
+function callerName({ caller, client, address }: Pick<EventOf<'call'>, 'caller' | 'client' | 'address'>): string {
   return [client ?? caller, address].filter(Boolean).join(' at ');
 }
