@@ -7,7 +7,7 @@ import type { Answer, ToolCall } from '../unified-server/mcp/tool-source.ts';
 import type { Bench } from './bench.ts';
 import type { Excerpt } from './excerpts.ts';
 import { callDigest } from './shape.ts';
-import { errorTextOf, type Sides, type Subject } from './trial.ts';
+import { errorTextOf, type Sides, type Subject, type Turn, type Turns } from './trial.ts';
 
 export const REPLAY_CONCURRENCY = 4;
 /** Calls under way for each that a side runs. More would only widen the gap in which the data can move. */
@@ -75,17 +75,28 @@ export async function* replay(
   items: AsyncIterable<Item> | Iterable<Item>,
   bench: Trying,
   signal: AbortSignal,
-  { concurrency = REPLAY_CONCURRENCY, window = STAGES * concurrency, rate = Number.POSITIVE_INFINITY }: Pace = {},
+  pace: Pace = {},
 ): AsyncIterable<Result> {
+  const { concurrency = REPLAY_CONCURRENCY, rate = Number.POSITIVE_INFINITY } = pace;
+  // Calls that had waited for a stalled side would reach it in a burst, so under a rate none waits.
+  const { window = Number.isFinite(rate) ? concurrency : STAGES * concurrency } = pace;
   const underWay = new Set<AbortController>();
-  const turns = { legacy: pLimit(concurrency), candidate: pLimit(concurrency) };
+  const turns = turnsOf(concurrency, (work) => (stopped ? Promise.reject(cancelled()) : work().catch(fail)));
   let stopped = false;
+  let failure: unknown;
   const running = new Map<string, Promise<unknown>>();
   let nextStart = 0;
 
   function stop(): void {
     stopped = true;
     for (const own of underWay) own.abort();
+  }
+
+  /** The first failure ends every call. The earlier calls that it cancels report it, since they are heard first. */
+  function fail(error: unknown): never {
+    failure ??= error;
+    stop();
+    throw failure;
   }
 
   /**
@@ -120,18 +131,31 @@ export async function* replay(
   async function resultOf(item: Item): Promise<Result> {
     if (signal.aborted) throw cancelled();
     const { from, line, call, settled } = item;
-    return { ...(settled ?? (await tryInTurn(item))), from, line, arguments: call.arguments };
+    return { ...(settled ?? (await tryInTurn(item).catch(fail))), from, line, arguments: call.arguments };
   }
 
   signal.addEventListener('abort', stop);
   try {
-    const pace = { concurrency: window, highWaterMark: RESULTS_AHEAD };
-    yield* Readable.from(items).map(resultOf, pace);
+    const limits = { concurrency: window, highWaterMark: RESULTS_AHEAD };
+    yield* Readable.from(items).map(resultOf, limits);
   } finally {
     signal.removeEventListener('abort', stop);
     stop();
     await Promise.allSettled(running.values());
   }
+}
+
+/**
+ * Legacy's two answers tell what held still only if they come close together, so a second goes before any first that
+ * waits. `begin` starts work whose turn has come.
+ */
+function turnsOf(concurrency: number, begin: Turn): Turns {
+  const [firsts, legacy, candidate] = [pLimit(concurrency), pLimit(concurrency), pLimit(concurrency)];
+  return {
+    legacy: (work) => firsts(() => legacy(() => begin(work))),
+    legacyAgain: (work) => legacy(() => begin(work)),
+    candidate: (work) => candidate(() => begin(work)),
+  };
 }
 
 /** An outage ends a replay before any verdict is drawn from it. */

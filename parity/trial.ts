@@ -22,10 +22,12 @@ export interface Sides {
   guard(sql: string, signal: AbortSignal): Promise<Answer>;
 }
 
-/** Makes the work of many trials wait for its turn on each side. No wait counts toward a side's time. */
-export type Turns = Record<'legacy' | 'candidate', <Result>(work: () => Promise<Result>) => Promise<Result>>;
+export type Turn = <Result>(work: () => Promise<Result>) => Promise<Result>;
 
-const AT_ONCE: Turns = { legacy: (work) => work(), candidate: (work) => work() };
+/** Makes the work of many trials wait for its turn on each side. No wait counts toward a side's time. */
+export type Turns = Record<'legacy' | 'candidate' | 'legacyAgain', Turn>;
+
+const atOnce: Turn = (work) => work();
 
 export interface Run {
   answer: Answer;
@@ -87,7 +89,7 @@ export async function runTrial<Result>(
   sides: Sides,
   signal: AbortSignal,
   conclude: (found: Found) => Promise<Result | undefined>,
-  turns = AT_ONCE,
+  turns: Turns = { legacy: atOnce, candidate: atOnce, legacyAgain: atOnce },
 ): Promise<Result> {
   const call = { tool: subject.call.tool, arguments: subject.call.arguments };
   // A failure that our own stopping caused says nothing about either side.
@@ -98,7 +100,7 @@ export async function runTrial<Result>(
     (await byRunning(call, subject.legacy, sides, signal, turns));
   const result = await unlessStopped(found);
   if (result) return result;
-  const legacyAgain = await turns.legacy(() => sides.legacy(call, signal));
+  const legacyAgain = await turns.legacyAgain(() => sides.legacy(call, signal));
   return (await unlessStopped({ ...found, legacyAgain })) as Result;
 }
 
