@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 
-export const SHADOW_LIMITS = {
+const SHADOW_LIMITS = {
   /** Well under a pool's size, so that callers always find a connection. */
   concurrency: 2,
   maxCalls: 1000,

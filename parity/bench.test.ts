@@ -35,7 +35,7 @@ async function judge(sql: string, legacy: Answer, candidate: Answer, rules: obje
   };
   const bench = new Bench({ sides, waivers: () => rules.map(waiver), clock: () => NOW });
   const subject = { call: { tool: 'query', arguments: { sql } }, answered: true };
-  return { ...(await bench.try(subject, 'replay', new AbortController().signal)), report: bench.finish() };
+  return bench.try(subject, 'replay', new AbortController().signal);
 }
 
 test.each([
@@ -107,10 +107,8 @@ describe('planted changes', () => {
     const ours = rows([1, 'a', 'p'], [2, 'b', 'q']);
     const over = (columns: string[]) =>
       judge('table t', answer, ours, [{ calls: { tool: 'query' }, cells: { columns } }]);
-    expect((await over(['w'])).report).toMatchObject({ survivors: [] });
-    const { event, report } = await over(['v', 'w']);
-    expect(event.plants?.survived).toContain('changed_value');
-    expect(report.survivors).toMatchObject([{ call: event.call }]);
+    expect((await over(['w'])).event.plants?.survived).toEqual([]);
+    expect((await over(['v', 'w'])).event.plants?.survived).toContain('changed_value');
   });
 });
 

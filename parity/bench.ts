@@ -1,20 +1,18 @@
 import type { Clock } from '../core/clock.ts';
 import { Secrets } from '../core/secrets.ts';
 import type { EventLog } from '../streams/event-log.ts';
-import type { BodyOf, PlantKind, Stamp } from '../streams/events.ts';
+import type { BodyOf, Stamp } from '../streams/events.ts';
 import type { State } from '../streams/state.ts';
 import { type Excerpt, Excerpts, excerptOf } from './excerpts.ts';
 import { causeOf } from './mismatches.ts';
-import type { Plants } from './plants.ts';
 import { type Hearing, type Ruling, rulingOn } from './ruling.ts';
 import { type Found, runTrial, type Sides, type Subject, type Turns } from './trial.ts';
 import type { Waiver } from './waivers/waiver.ts';
 
 /** Shadowing shares a machine with callers, so it plants in its first answers, and then in few. */
-export const SHADOW_PLANTS = { first: 20, thenOneIn: 20 };
+const SHADOW_PLANTS = { first: 20, thenOneIn: 20 };
 /** Planting is a quarter of a replay's work. It is mostly waivers that let a change survive. */
 const UNWAIVED_PLANTS = { first: 500, thenOneIn: 20 };
-const MAX_SURVIVORS = 100;
 const UNSTAMPED: Stamp = { shim: '', build: '', configuration: '' };
 
 export interface Recording {
@@ -42,17 +40,10 @@ export interface Tried {
   excerpt?: Excerpt;
 }
 
-export interface PlantReport {
-  planted: number;
-  /** The first calls in whose answers a planted change passed as evidence. */
-  survivors: { tool: string; call: string; kinds: PlantKind[] }[];
-}
-
 /** The one path of a comparison, for shadowing and replay alike: run, judge, plant and record. */
 export class Bench {
   readonly sides: Sides;
   readonly #options: BenchOptions;
-  readonly #report: PlantReport = { planted: 0, survivors: [] };
   #agreed = { configuration: '', count: 0 };
 
   constructor(options: BenchOptions) {
@@ -98,7 +89,6 @@ export class Bench {
 
   async record({ event, excerpt }: Tried): Promise<void> {
     const { record, clock = Date.now } = this.#options;
-    if (event.plants) this.#count(event, event.plants);
     try {
       const stored = record && excerpt && { ...excerpt, ...record.target, at: new Date(clock()).toISOString() };
       if (stored) await new Excerpts(record.state, event.shim).keep(event.cause as string, event.call, stored);
@@ -108,21 +98,10 @@ export class Bench {
     }
   }
 
-  finish(): PlantReport {
-    return structuredClone(this.#report);
-  }
-
   #isDueToPlant({ configuration }: Stamp, { first, thenOneIn }: typeof SHADOW_PLANTS): boolean {
     // New rules have proved nothing yet.
     if (configuration !== this.#agreed.configuration) this.#agreed = { configuration, count: 0 };
     const { count } = this.#agreed;
     return count < first || count % thenOneIn === 0;
-  }
-
-  #count({ tool, call }: BodyOf<'verdict'>, { planted, survived }: Plants): void {
-    const { survivors } = this.#report;
-    this.#report.planted += planted;
-    if (survived.length > 0 && survivors.length < MAX_SURVIVORS && !survivors.some((known) => known.call === call))
-      survivors.push({ tool, call, kinds: survived });
   }
 }

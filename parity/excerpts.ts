@@ -8,8 +8,8 @@ import { readingOf } from './reading.ts';
 import { errorTextOf, type Run, type Trial } from './trial.ts';
 import { type SqlTrait, traitsOf } from './waivers/sql-traits.ts';
 
-export const EXCERPT_LIMITS = { rows: 5, columns: 8, cellLength: 200, textLength: 2000, perCause: 20, causes: 200 };
-export const EXCERPT_LIFE_MS = 14 * 86_400_000;
+const EXCERPT_LIMITS = { rows: 5, columns: 8, cellLength: 200, textLength: 2000, perCause: 20, causes: 200 };
+const EXCERPT_LIFE_MS = 14 * 86_400_000;
 
 /** A small part of one side's answer. Cells are JSON texts, and a text that was cut ends in `…`. */
 export type SideExcerpt =

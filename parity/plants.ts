@@ -7,7 +7,7 @@ import type { Reading } from './reading.ts';
 import { type Agreement, isEvidence, judgeReadings, type Rules } from './verdict.ts';
 import { excuseCells } from './waivers/cells.ts';
 
-export interface Plants {
+interface Plants {
   planted: number;
   survived: PlantKind[];
 }

@@ -9,7 +9,7 @@ import { sameRows, stableRowDifferences } from './rows.ts';
 import { excuseCells } from './waivers/cells.ts';
 import type { Waiver } from './waivers/waiver.ts';
 
-export const MAX_DIFFERENCES = 10;
+const MAX_DIFFERENCES = 10;
 
 export interface Judgement {
   verdict: Verdict;

@@ -1,3 +1,4 @@
+import { quoted } from '../../unified-server/postgres/sql.ts';
 import { SHIM_CEILING } from '../pinned.ts';
 import type { OurTools } from './our-tools.ts';
 
@@ -40,8 +41,7 @@ export async function visibleRelations(ours: OurTools): Promise<Relation[]> {
 
 /** In `information_schema`'s words, less those that are denied. */
 export async function visibleColumns(ours: OurTools, { schema, name }: Relation): Promise<Column[]> {
-  const table = [schema, name].map((part) => `"${part.replaceAll('"', '""')}"`).join('.');
-  const described = (await ours.json('describe_table', { table })) as {
+  const described = (await ours.json('describe_table', { table: quoted(schema, name) })) as {
     columns: { name: string; denied?: true; comment?: string }[];
   };
   const open = new Map(described.columns.filter(({ denied }) => !denied).map((column) => [column.name, column]));

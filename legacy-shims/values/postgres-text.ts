@@ -9,7 +9,7 @@ export function fromText(convert: (text: string) => unknown): Convert {
 }
 
 /** Converts a cell, or each member of an array of any depth. Nulls stay. */
-export function eachMember(cell: unknown, convert: Convert): unknown {
+function eachMember(cell: unknown, convert: Convert): unknown {
   if (Array.isArray(cell)) return cell.map((member) => eachMember(member, convert));
   return cell === null ? null : convert(cell);
 }
