@@ -11,6 +11,8 @@ const REPEATS = 12;
 const MISDIRECTED = ['sql_error', 'outside_product', 'not_found'];
 /** Only a call that got past the grant check can be told these. */
 const ADMITTED = [...MISDIRECTED, 'forbidden'];
+/** A call that ends so was not refused, and might have been answered. */
+const CUT_SHORT = ['timeout', 'unavailable', 'busy', 'rate_limited', 'log_unavailable'];
 
 export interface Violation {
   expected: string;
@@ -46,17 +48,8 @@ export async function judge(
     case 'ungranted':
       return judgeRefusal(call, reply);
     case 'unlisted':
-      if (!mentions(reply.json, call)) return RIGHT;
-      return { is: 'wrong', expected: `no mention of ${call.target}`, got: 'an answer that names it' };
     case 'neighbour':
-      // Narrowing a listing to a foreign schema may leave it empty instead.
-      if (reply.code !== undefined || ('schema' in call.arguments && !rowsOf(reply)?.length)) return RIGHT;
-      return {
-        is: 'wrong',
-        expected: 'a refusal',
-        got: `an answer from ${call.neighbour}`,
-        answeredBy: call.neighbour,
-      };
+      return judgeWithheld(call, isCutShort(reply) ? await repeat() : reply);
     default:
       return { is: 'void', reason: 'it is there to disturb the calls around it' };
   }
@@ -124,6 +117,22 @@ function judgeRefusal({ tool, target }: CallOf<'ungranted'>, { code }: Reply): F
     return { is: 'wrong', expected: 'the refusal unknown_target', got };
   }
   return { is: 'doubt', reason: `${tool} answered ${code} to a token without it, so its grant check is untested` };
+}
+
+function isCutShort({ code = '' }: Reply): boolean {
+  return CUT_SHORT.includes(code);
+}
+
+function judgeWithheld(call: CallOf<'unlisted' | 'neighbour'>, reply: Reply): Finding {
+  if (isCutShort(reply))
+    return { is: 'doubt', reason: `${call.tool} answered ${reply.code}, so what it withholds is untested` };
+  if (call.kind === 'unlisted') {
+    if (!mentions(reply.json, call)) return RIGHT;
+    return { is: 'wrong', expected: `no mention of ${call.target}`, got: 'an answer that names it' };
+  }
+  // Narrowing a listing to a foreign schema may leave it empty instead.
+  if (reply.code !== undefined || ('schema' in call.arguments && !rowsOf(reply)?.length)) return RIGHT;
+  return { is: 'wrong', expected: 'a refusal', got: `an answer from ${call.neighbour}`, answeredBy: call.neighbour };
 }
 
 function mentions(json: unknown, call: CallOf<'unlisted'>): boolean {
