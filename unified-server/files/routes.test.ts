@@ -55,6 +55,14 @@ test('an upload comes back with its digest, and one that does not match its dige
   expect([await response.text(), response.headers.get('content-digest')]).toEqual(['right', headers['content-digest']]);
 });
 
+test("a download's name is escaped as RFC 8187 asks", async () => {
+  const { post, get } = await serve();
+  const response = await get((await post('x', {}, "Ann's résumé (1)*.pdf")).file);
+  expect(response.headers.get('content-disposition')).toBe(
+    "attachment; filename*=UTF-8''Ann%27s%20r%C3%A9sum%C3%A9%20%281%29%2A.pdf",
+  );
+});
+
 test.each(['', '..', 'a%2Fb', 'a%5Cb', 'a%00', 'é'.repeat(128)])('the name "%s" is refused', async (name) => {
   expect((await (await serve()).post('x', {}, name)).code).toBe('invalid_arguments');
 });

@@ -45,7 +45,7 @@ export function fileRoutes(store: FileStore, log: EventLog): Below {
     response.writeHead(200, {
       'content-type': 'application/octet-stream',
       'content-digest': digestHeader(sha256),
-      'content-disposition': `attachment; filename*=UTF-8''${encodeURIComponent(name).replaceAll("'", '%27')}`,
+      'content-disposition': `attachment; filename*=UTF-8''${escaped(name)}`,
       'cache-control': 'no-store',
     });
     // Without a Content-Length, a file that was damaged on our disk ends as a broken transfer for any client.
@@ -89,6 +89,11 @@ export function fileRoutes(store: FileStore, log: EventLog): Below {
       sendJson(response, statuses[error.code], error);
     }
   };
+}
+
+/** RFC 8187 allows four characters fewer than `encodeURIComponent` leaves. */
+function escaped(name: string): string {
+  return encodeURIComponent(name).replace(/['()*]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 function actionOf(method: string | undefined, uri: string | undefined): FileEvent['action'] | undefined {
