@@ -1,8 +1,8 @@
 import { type Answer, harnessContext, type ToolSource } from '../mcp/tool-source.ts';
 import { groups, toolNames } from '../tools/groups.ts';
 import { BUILT_IN, OWN_GROUP } from './config.ts';
-import type { Provider } from './link.ts';
 import { NOTHING, type Offer } from './offer.ts';
+import type { Provider } from './provider.ts';
 
 /** The database tools, or one group of them, where a server would stand. */
 export class BuiltIn implements Provider {

@@ -17,9 +17,9 @@ import {
 } from './config.ts';
 import { Endpoint } from './endpoint.ts';
 import { hopOf } from './hops.ts';
-import type { Provider } from './link.ts';
 import { Listeners } from './listeners.ts';
 import { loadMiddleware, type Middleware } from './middleware.ts';
+import type { Provider } from './provider.ts';
 import { Server } from './server.ts';
 import { exclusionsOf, strayExcludes } from './stray-excludes.ts';
 import type { Switches } from './switches.ts';

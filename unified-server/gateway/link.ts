@@ -1,51 +1,37 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { describeDuration } from '../../core/clock.ts';
 import { CutoverError, toCutoverError } from '../../core/errors.ts';
 import { canonicalJson } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
 import type { Secrets } from '../../core/secrets.ts';
+import { listed } from '../../core/words.ts';
 import type { Front } from '../files/gateway-files.ts';
+import type { Asker } from '../mcp/pending-call.ts';
 import { type Answer, type CallContext, failure, type Notice, type ToolSource } from '../mcp/tool-source.ts';
 import type { Upstream } from '../mcp/upstream.ts';
-import { LISTINGS, NOTHING, type Offer } from './offer.ts';
+import { LISTINGS, NOTHING, type Offer, sifted } from './offer.ts';
+import type { Health, Provider } from './provider.ts';
 
 /** How long a listing waits for a server's first start. It never waits afterwards. */
-export const FIRST_START_MS = 5000;
+const FIRST_START_MS = 5000;
 /** Not every server says when its lists change. */
 const FRESH_MS = 10_000;
 const RETRY_MS = 1000;
 const FIRST_PAUSE_MS = 50;
 const LIST_TIMEOUT_MS = 60_000;
 
-export interface Health {
-  status: 'idle' | 'starting' | 'up' | 'down';
-  /** Why it is down. */
-  error?: string;
-}
+type Subject = 'server' | keyof Offer;
 
-export interface LinkSettings {
+interface LinkSettings {
   maxCalls: number;
   /** Hidden in the reason why it cannot be reached. */
   secrets: Secrets;
+  logger: Logger;
 }
 
-export interface LinkEvents {
+interface LinkEvents {
   changed(): void;
-  failed(error: CutoverError): void;
   noticed(notice: Notice): void;
-}
-
-/** What an endpoint needs of whatever stands behind a server's name. */
-export interface Provider {
-  readonly offer: Offer;
-  /** Why it cannot be reached, if it cannot. */
-  readonly error: CutoverError | undefined;
-  /** It has not answered its first listing yet. */
-  readonly starting: boolean;
-  readonly closed: boolean;
-  /** Starts it or renews its offer, if that is due. Gives a promise only where a listing should wait. */
-  wake(context: CallContext): Promise<unknown> | undefined;
-  /** Looks again now, for a name that a caller knows and we do not. */
-  recheck(context: CallContext): Promise<unknown>;
-  send<Result>(work: (source: ToolSource) => Promise<Answer<Result>>): Promise<Answer<Result | Answer['result']>>;
 }
 
 /** One connection to one server, with what it last listed. Nothing starts until someone asks. */
@@ -59,6 +45,9 @@ export class Link implements Provider {
   readonly #source: Front;
   readonly #maxCalls: number;
   readonly #secrets: Secrets;
+  readonly #logger: Logger;
+  /** What was last logged about each, since a listing is repeated every few seconds. */
+  readonly #complaints = new Map<Subject, string>();
   readonly #events: LinkEvents;
   readonly #closing = new AbortController();
   #firstStart: Promise<unknown> | undefined;
@@ -77,7 +66,7 @@ export class Link implements Provider {
     name: string,
     upstream: Upstream,
     source: Front,
-    { maxCalls, secrets }: LinkSettings,
+    { maxCalls, secrets, logger }: LinkSettings,
     events: LinkEvents,
   ) {
     this.#name = name;
@@ -85,6 +74,7 @@ export class Link implements Provider {
     this.#source = source;
     this.#maxCalls = maxCalls;
     this.#secrets = secrets;
+    this.#logger = logger;
     this.#events = events;
     upstream.onNotice((notice) => {
       if (!notice.method.endsWith('/list_changed')) return events.noticed(notice);
@@ -118,6 +108,10 @@ export class Link implements Provider {
     const patience = FIRST_START_MS * 0.8 ** Math.max(0, via.length - 1);
     this.#firstStart ??= Promise.race([this.#listing, sleep(patience, undefined, { ref: false })]).then(() => {
       this.#started = true;
+      if (!this.starting) return;
+      const missing = this.offer === NOTHING ? 'tools, prompts and resources' : 'prompts and resources';
+      const message = `The server ${this.#name} has not listed after ${describeDuration(patience)}, so its ${missing} are left out until it does.`;
+      this.#complain('server', message, 'Clients that listen are told when they come. Others must list again.');
     });
     return this.#started ? undefined : this.#firstStart;
   }
@@ -172,31 +166,56 @@ export class Link implements Provider {
 
   async #fetch(via: readonly string[]): Promise<void> {
     this.#outdated = false;
-    const context = { via, signal: AbortSignal.any([this.#closing.signal, AbortSignal.timeout(LIST_TIMEOUT_MS)]) };
-    const parts = Object.entries(LISTINGS) as [keyof Offer, string][];
-    const lists = await Promise.allSettled(
-      parts.map(([key, method]) =>
-        key === 'tools' ? this.#listTools(context) : this.#upstream.listAll(method, key, context),
-      ),
-    );
-    if (this.#closing.signal.aborted) return;
+    // Not `AbortSignal.timeout`: inside `AbortSignal.any`, Node 20 collects it before it fires.
+    const asker = { via, signal: this.#closing.signal, patienceMs: LIST_TIMEOUT_MS };
+    const kinds = Object.keys(LISTINGS) as (keyof Offer)[];
+    const lists = await Promise.allSettled(kinds.map((kind) => this.#fetchList(kind, asker)));
+    if (this.closed) return;
 
     // What cannot be listed now stays as it was, so that a server that restarts does not lose its names.
     const offer = Object.fromEntries(
-      parts.map(([key], index) => [key, lists[index]?.status === 'fulfilled' ? lists[index].value : this.offer[key]]),
+      kinds.map((kind, index) => [kind, lists[index]?.status === 'fulfilled' ? lists[index].value : this.offer[kind]]),
     );
-    const cause = lists[0]?.status === 'rejected' ? toCutoverError(lists[0].reason) : undefined;
-    const error = cause && new CutoverError(cause.code, this.#secrets.hide(cause.message), cause.hint);
-    if (error && error.message !== this.error?.message) this.#events.failed(error);
-    this.error = error;
+    const errors = lists.map((list) => (list.status === 'rejected' ? this.#withoutSecrets(list.reason) : undefined));
+    this.error = errors[kinds.indexOf('tools')];
+    if (this.error) this.#complain('server', this.error.message, this.error.hint);
+    else {
+      if (this.#complaints.delete('server'))
+        this.#logger.info({ server: this.#name }, `The server ${this.#name} is up.`);
+      for (const [index, kind] of kinds.entries()) {
+        const error = errors[index];
+        if (error) this.#complain(kind, `${this.#listingOf(kind)} failed: ${error.message}`, error.hint);
+      }
+    }
     this.#publish(offer as unknown as Offer);
   }
 
-  /** They show at once, since another of the server's lists may hang. */
-  async #listTools(context: Parameters<Front['listTools']>[0]): Promise<Offer['tools']> {
-    const tools = await this.#source.listTools(context);
-    if (!this.closed) this.#publish({ ...this.offer, tools });
-    return tools;
+  async #fetchList(kind: keyof Offer, asker: Asker): Promise<unknown[]> {
+    const listing =
+      kind === 'tools' ? this.#source.listTools(asker) : this.#upstream.listAll(LISTINGS[kind], kind, asker);
+    const { valid, invalid } = sifted(kind, await listing);
+    if (invalid.length === 0) this.#complaints.delete(kind);
+    else {
+      const message = `${this.#listingOf(kind)} has items that are not valid MCP, and are left out: ${listed(invalid)}.`;
+      this.#complain(kind, message, 'Correct those fields in the server.');
+    }
+    // Tools show at once, since another of the server's lists may hang.
+    if (kind === 'tools' && !this.closed) this.#publish({ ...this.offer, tools: valid as Offer['tools'] });
+    return valid;
+  }
+
+  #listingOf(kind: keyof Offer): string {
+    return `${LISTINGS[kind]} of the server ${this.#name}`;
+  }
+
+  #withoutSecrets(thrown: unknown): CutoverError {
+    const { code, message, hint } = toCutoverError(thrown);
+    return new CutoverError(code, this.#secrets.hide(message), hint);
+  }
+
+  #complain(about: Subject, message: string, hint: string): void {
+    if (this.#complaints.get(about) !== message) this.#logger.warn({ server: this.#name, hint }, message);
+    this.#complaints.set(about, message);
   }
 
   #publish(offer: Offer): void {

@@ -1,7 +1,7 @@
 import { digestOf } from '../../core/digest.ts';
 import type { Principal } from '../access/principal.ts';
 import type { Notice } from '../mcp/tool-source.ts';
-import type { Provider } from './link.ts';
+import type { Provider } from './provider.ts';
 import { itemsOf, type Shelf, type Table } from './table.ts';
 import type { View } from './view.ts';
 

@@ -1,3 +1,5 @@
+import { specTypeSchemas } from '@modelcontextprotocol/server';
+import { asText, stringifyJson } from '../../core/json.ts';
 import type { Tool } from '../mcp/tool-source.ts';
 
 export interface Prompt {
@@ -12,7 +14,7 @@ export interface Template {
   uriTemplate: string;
 }
 
-/** All that a server lists, as it sent it. A change makes a new one, so that what was derived from it can tell. */
+/** All that a server lists that is valid, as it sent it. A change makes a new one, so that what was derived from it can tell. */
 export interface Offer {
   tools: readonly Tool[];
   prompts: readonly Prompt[];
@@ -29,3 +31,26 @@ export const LISTINGS = {
 } as const satisfies Record<keyof Offer, string>;
 
 export const NOTHING: Offer = { tools: [], prompts: [], resources: [], resourceTemplates: [] };
+
+const TYPES = {
+  tools: 'Tool',
+  prompts: 'Prompt',
+  resources: 'Resource',
+  resourceTemplates: 'ResourceTemplate',
+} as const;
+
+/**
+ * A list's valid items, and the name and faulty field of each other. The SDK's clients refuse a whole list for one bad
+ * item, so one server could otherwise hide all of an endpoint's.
+ */
+export function sifted(kind: keyof Offer, items: readonly unknown[]): { valid: unknown[]; invalid: string[] } {
+  const invalid: string[] = [];
+  const valid = items.filter((item) => {
+    // As a client reads it: the schemas take no `ExactNumber`.
+    const read = JSON.parse(stringifyJson(item));
+    const [issue] = specTypeSchemas[TYPES[kind]]['~standard'].validate(read).issues ?? [];
+    if (issue) invalid.push(`${asText(read.uri ?? read.uriTemplate ?? read.name)} (${issue.path?.join('.')})`);
+    return !issue;
+  });
+  return { valid, invalid };
+}

@@ -10,8 +10,9 @@ import { Upstream } from '../mcp/upstream.ts';
 import { AccessToken } from './access-token.ts';
 import type { ServerConfig } from './config.ts';
 import { entryFor, givenTo } from './credentials.ts';
-import { type Health, Link, type Provider } from './link.ts';
+import { Link } from './link.ts';
 import { NOTHING } from './offer.ts';
+import type { Health, Provider } from './provider.ts';
 
 const MAX_CALLERS = 200;
 const CALLER_IDLE_MS = 15 * 60_000;
@@ -112,12 +113,8 @@ export class Server {
       name,
       upstream,
       files.inFrontOf(upstream, address, config),
-      { maxCalls: config.maxCalls, secrets: givenTo(config) },
-      {
-        changed,
-        failed: ({ message, hint }) => logger.warn({ server: name, hint }, message),
-        noticed: (notice) => noticed(link, notice),
-      },
+      { maxCalls: config.maxCalls, secrets: givenTo(config), logger },
+      { changed, noticed: (notice) => noticed(link, notice) },
     );
     return link;
   }

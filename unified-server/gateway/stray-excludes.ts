@@ -1,8 +1,8 @@
 import { toolNames } from '../tools/groups.ts';
 import { BUILT_IN, builtInNames, type GatewayConfig, prefixOf } from './config.ts';
-import type { Provider } from './link.ts';
 import { MAX_NAME_LENGTH, shortened } from './names.ts';
 import { NOTHING } from './offer.ts';
+import type { Provider } from './provider.ts';
 import type { Path } from './table.ts';
 
 /** A namespace's or a profile's `exclude`, with the servers that it may be meant for. */
