@@ -78,7 +78,12 @@ export class Endpoint implements ToolSource {
         const prompt = await view.find('prompts', String(params.name), context);
         return await forward(prompt, { method, params: { ...params, name: prompt.original } }, context);
       }
-      if (method === 'completion/complete') return await complete(view, params, context);
+      if (method === 'completion/complete') {
+        const answer = await complete(view, params, context);
+        // To a client that code means that the whole endpoint has no completions.
+        if (answer.protocolError?.code !== ProtocolErrorCode.MethodNotFound) return answer;
+        return { result: { completion: { values: [] } }, outcome: 'ok', server: answer.server };
+      }
       if (/^resources\/(read|subscribe|unsubscribe)$/.test(method))
         return await toResource(view, { method, params }, context);
       return refusal(

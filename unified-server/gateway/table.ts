@@ -142,7 +142,7 @@ function overridden(tool: Tool, { description, annotations, pin }: Override): To
 }
 
 /** Neither wins: a server could otherwise take over another's calls by adding a tool. */
-function collision(name: string, earlier: Entry<object> | CutoverError, later: Entry<object>): CutoverError {
+export function collision(name: string, earlier: Entry<object> | CutoverError, later: Entry<object>): CutoverError {
   if (earlier instanceof CutoverError) return earlier;
   const both = [earlier, later].map(({ original, server }) => `${original} of ${server}`).join(' and ');
   return new CutoverError(

@@ -1,9 +1,9 @@
 import { CutoverError } from '../../core/errors.ts';
 import type { CallContext } from '../mcp/tool-source.ts';
-import type { Provider } from './link.ts';
 import { MAX_NAME_LENGTH } from './names.ts';
 import type { Offer } from './offer.ts';
-import { admits, type Entry, type Sight, type Table, tableOf } from './table.ts';
+import type { Provider } from './provider.ts';
+import { admits, collision, type Entry, type Sight, type Table, tableOf } from './table.ts';
 import { fits, readingsOf } from './uris.ts';
 
 /** Where a request goes. */
@@ -73,12 +73,18 @@ export class View {
     return entry && { ...entry, provider: this.providers.get(entry.server) as Provider };
   }
 
-  #byTemplate(uri: string): Entry<unknown> | undefined {
+  #byTemplate(uri: string): Entry<unknown> | CutoverError | undefined {
+    let found: Entry<object> | undefined;
     for (const [template, entry] of this.table.resourceTemplates) {
-      if (entry instanceof CutoverError || !fits(template, uri)) continue;
-      if (this.reaches(this.providers.get(entry.server) as Provider, uri)) return { ...entry, original: uri };
+      if (!fits(template, uri)) continue;
+      if (entry instanceof CutoverError) {
+        if (entry.code === 'conflict') return entry;
+      } else if (this.reaches(this.providers.get(entry.server) as Provider, uri)) {
+        if (found && found.server !== entry.server) return collision(uri.slice(0, 200), found, entry);
+        found ??= entry;
+      }
     }
-    return undefined;
+    return found && { ...found, original: uri };
   }
 
   /** Only servers that could have the name are waited for, so that one which hangs slows no other's calls. */

@@ -1,0 +1,112 @@
+import { expect, test, vi } from 'vitest';
+import { Secrets } from '../../core/secrets.ts';
+import { onCleanup } from '../../testing/cleanup.ts';
+import { gateway, scripted, toolNames } from '../../testing/gateway.ts';
+import { Upstream } from '../mcp/upstream.ts';
+import { Link } from './link.ts';
+
+/** The entry of a server with one answer for each method. A text is an error. */
+function canned(answers) {
+  const capabilities = { tools: {}, prompts: {}, resources: {} };
+  const initialize = { protocolVersion: '2025-11-25', capabilities, serverInfo: { name: 'canned', version: '1' } };
+  const script = `const answers = ${JSON.stringify({ initialize, ...answers })};
+    require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { id, method } = JSON.parse(line);
+      const result = answers[method];
+      const error = { code: result ? -32603 : -32601, message: result ?? 'Method not found' };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...(typeof result === 'object' ? { result } : { error }) }));
+    });`;
+  return { command: process.execPath, args: ['-e', script] };
+}
+
+const loggedAbout = ({ output }, name) =>
+  output.stderr
+    .split('\n')
+    .filter((line) => line.includes(`"server":"${name}"`))
+    .map((line) => JSON.parse(line))
+    .map(({ level, msg }) => `${level}: ${msg}`);
+
+test('the log says once that a slow server is left out, and then that it is up', async () => {
+  const { connect, server } = await gateway({ servers: { slow: scripted({ startMs: 8000 }) } });
+  const client = await connect();
+  expect(await Promise.all([toolNames(client), toolNames(client)])).toEqual([[], []]);
+  await expect
+    .poll(() => loggedAbout(server, 'slow'), { timeout: 15_000 })
+    .toEqual([
+      'warn: The server slow has not listed after 5 seconds, so its tools, prompts and resources are left out until it does.',
+      'info: The server slow is up.',
+    ]);
+  expect(await toolNames(client)).toEqual(['slow__echo']);
+});
+
+test('the log names a list that fails, and the tools stay', async () => {
+  const tools = [{ name: 'echo', inputSchema: { type: 'object' } }];
+  const { connect, server } = await gateway({
+    servers: { s: canned({ 'tools/list': { tools }, 'prompts/list': 'The folder is gone' }) },
+  });
+  expect(await toolNames(await connect())).toEqual(['s__echo']);
+  await expect
+    .poll(() => loggedAbout(server, 's'))
+    .toEqual(['warn: prompts/list of the server s failed: The folder is gone']);
+});
+
+test("an item that is not valid MCP is left out and logged, and does not spoil a client's list", async () => {
+  const tools = [
+    { name: 'typeless', inputSchema: {} },
+    { name: 'fine', inputSchema: { type: 'object' } },
+  ];
+  const resources = [{ uri: 'a://nameless' }, { uri: 'a://fine', name: 'fine' }];
+  const { connect, server } = await gateway({
+    servers: { s: canned({ 'tools/list': { tools }, 'resources/list': { resources } }) },
+  });
+  const client = await connect();
+  expect(await toolNames(client)).toEqual(['s__fine']);
+  expect((await client.listResources()).resources).toEqual([resources[1]]);
+  await expect
+    .poll(() => loggedAbout(server, 's').sort())
+    .toEqual([
+      expect.stringMatching(/^warn: resources\/list of the server s .*a:\/\/nameless \(name\)/),
+      expect.stringMatching(/^warn: tools\/list of the server s .*typeless \(inputSchema\.type\)/),
+    ]);
+});
+
+test('a listing that is never answered ends after a minute, and says so', async () => {
+  const upstream = new Upstream('the server s', scripted({ hangOn: 'tools/list' }));
+  const logger = { info() {}, warn() {}, error() {} };
+  const link = new Link('s', upstream, upstream, { maxCalls: 1, secrets: new Secrets(), logger }, { changed() {} });
+  onCleanup(() => link.close());
+  await upstream.listAll('resources/list', 'resources');
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  void link.wake({});
+  await vi.advanceTimersByTimeAsync(61_000).finally(() => vi.useRealTimers());
+  await expect.poll(() => link.health).toEqual({ status: 'down', error: 'the server s did not answer in time.' });
+});
+
+test("a URI that fits two servers' templates is read from neither", async () => {
+  const keeper = (text, ...templates) =>
+    canned({
+      'resources/templates/list': { resourceTemplates: templates.map((uriTemplate) => ({ name: text, uriTemplate })) },
+      'resources/read': { contents: [{ uri: 'db://any', text }] },
+    });
+  const { connect } = await gateway({
+    servers: {
+      shop: keeper('shop', 'db://tables/{name}', 'db://views/{name}', 'db://carts/{id}', 'db://carts/{+path}'),
+      bank: keeper('bank', 'db://tables/{name}', 'db://views/{view}'),
+    },
+    profiles: { teller: { include: ['bank__*'] } },
+  });
+  const readAll = async (client) => {
+    await client.listResourceTemplates();
+    const read = (uri) => client.readResource({ uri }).then(({ contents }) => contents[0].text);
+    const uris = ['db://tables/users', 'db://views/users', 'db://carts/1'];
+    return Promise.all(uris.map((uri) => read(uri).catch(({ data }) => data.code)));
+  };
+  expect(await readAll(await connect())).toEqual(['conflict', 'conflict', 'shop']);
+  expect((await readAll(await connect('--profile', 'teller'))).slice(0, 2)).toEqual(['bank', 'bank']);
+});
+
+test('a server without completions has no suggestions, since the endpoint says that it completes', async () => {
+  const { connect } = await gateway({ servers: { s: canned({ 'prompts/list': { prompts: [{ name: 'greet' }] } }) } });
+  const asked = { ref: { type: 'ref/prompt', name: 's__greet' }, argument: { name: 'who', value: 'a' } };
+  expect(await (await connect()).complete(asked)).toEqual({ completion: { values: [] } });
+});
