@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { CutoverError, toCutoverError } from '../core/errors.ts';
 import type { Principal } from '../unified-server/access/principal.ts';
-import { headerOf, readBody, sendJson } from '../unified-server/mcp/http-messages.ts';
+import { bearerOf, headerOf, readBody, sendJson } from '../unified-server/mcp/http-messages.ts';
 import type { Mount } from '../unified-server/mcp/http-server.ts';
 import { decodeMessage, MAX_REQUEST_DEPTH } from '../unified-server/mcp/message.ts';
 import { statuses } from '../unified-server/rest/statuses.ts';
@@ -72,8 +72,8 @@ function isCrossOrigin(request: IncomingMessage): boolean {
   return origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`;
 }
 
-function operatorOf({ headers }: IncomingMessage, { authenticate }: Sources): Principal {
-  const principal = authenticate(headers.authorization?.replace(/^Bearer +/i, '') ?? '');
+function operatorOf(request: IncomingMessage, { authenticate }: Sources): Principal {
+  const principal = authenticate(bearerOf(request) ?? '');
   const hint = 'Create one with `cutover token create --name NAME --scope operator --grant PRODUCT/INSTANCE`.';
   if (!principal) throw new CutoverError('unauthenticated', 'The token is unknown, expired or revoked.', hint);
   if (principal.scopes.includes('operator')) return principal;

@@ -29,7 +29,7 @@ import { FileStore } from './store.ts';
 /** An upstream, or what stands in front of one. It lists for every caller at once. */
 export type Front = Omit<ToolSource, 'listTools'> & Pick<Upstream, 'listTools'>;
 
-export interface FilesOptions {
+interface FilesOptions {
   quotas: Quotas;
   /** With it, callers' files are in its object store. */
   nats?: NatsConfig;

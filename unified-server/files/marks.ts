@@ -3,7 +3,7 @@ import { isObject } from '../../core/json.ts';
 import type { Tool } from '../mcp/tool-source.ts';
 import type { Declaration } from './config.ts';
 
-export type Direction = 'input' | 'output';
+type Direction = 'input' | 'output';
 /** A tool's file arguments, by name. */
 export type Marks = ReadonlyMap<string, Direction>;
 

@@ -20,7 +20,7 @@ const exposure = z
   .optional()
   .describe('`dynamic` offers three fixed tools, to search, describe and call, in place of the list.');
 
-export const serverSchema = z
+const serverSchema = z
   .strictObject({
     ...addressFields,
     ...credentialFields,

@@ -25,7 +25,7 @@ type Result = Record<string, unknown>;
 const lists = new WeakMap<object, object[]>();
 
 /** What an endpoint asks of its gateway. Each answer is by the configuration of that moment. */
-export interface Surroundings {
+interface Surroundings {
   hop(): string;
   viewFor(principal: Principal): View;
   /** By namespace. */

@@ -29,7 +29,7 @@ import { View } from './view.ts';
 const ROOT: EndpointConfig = { namespaces: [BUILT_IN] };
 const MAX_VIEWS = 1000;
 
-export interface GatewayOptions {
+interface GatewayOptions {
   /** The same for every process of one deployment, and for no other. */
   id: string;
   baseDir: string;

@@ -104,7 +104,7 @@ function toolNode({ sight, table }: View, path: Path, tool: Tool): ToolNode | un
   return {
     name: item.name,
     prefixed,
-    description: typeof item.description === 'string' ? item.description : '',
+    description: item.description ?? '',
     pins: Object.keys(pin),
     position: passesFilter ? switched : 'disabled',
     listed: isOpen && served !== undefined && refusal === undefined,

@@ -41,7 +41,7 @@ function full(name: string): Provider {
   return { ...HIDDEN, error, closed: true };
 }
 
-export interface ServerOptions {
+interface ServerOptions {
   baseDir: string;
   files: GatewayFiles;
   logger: Logger;

@@ -40,7 +40,7 @@ export function strayExcludes(
     if (!provider || provider.starting || provider.error || provider.offer === NOTHING)
       return name.startsWith(prefix) || name.length === MAX_NAME_LENGTH;
     const { tools, prompts } = provider.offer;
-    return [...tools, ...prompts].some((item) => [prefix + item?.name, shortened(prefix + item?.name)].includes(name));
+    return [...tools, ...prompts].some((item) => [prefix + item.name, shortened(prefix + item.name)].includes(name));
   };
   const renamedTo = (name: string): string[] =>
     [...config.namespaces.values()].flatMap(({ tools }) =>

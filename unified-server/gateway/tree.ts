@@ -35,7 +35,7 @@ export interface NamespaceNode {
   servers: ServerNode[];
 }
 
-export interface EndpointNode {
+interface EndpointNode {
   path: string;
   /** How many tools a token without a profile reaches. */
   listed: number;

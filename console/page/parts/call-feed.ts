@@ -6,7 +6,7 @@ const LIVE_MS = 1500;
 /** A feed that has grown past this starts again from the latest page, so that an open tab stays light. */
 const MAX_LIVE_CALLS = 1000;
 
-export interface CallFeed extends Loaded<Calls> {
+interface CallFeed extends Loaded<Calls> {
   searching: boolean;
   /** Goes back until it finds calls, reaches the start of the log or is stopped. */
   older(): Promise<void>;
