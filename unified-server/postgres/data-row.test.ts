@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { asItIs, asText, encoderFor } from './cells.ts';
+import { asItIs, asString, encoderFor } from './cells.ts';
 import { cellsOf, dataRowOf, jsonRowsOf } from './data-row.ts';
 import { MessageReader } from './message-reader.ts';
 
 const text = fc.oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'\x01"\\\né') }));
 
 test('copying bytes gives what the encoders give', () => {
-  const encoders = fc.array(fc.constantFrom(asText, asItIs, encoderFor(16, 0)), { maxLength: 30 });
+  const encoders = fc.array(fc.constantFrom(asString, asItIs, encoderFor(16, 0)), { maxLength: 30 });
   const tables = encoders.chain((chosen) =>
     fc.tuple(
       fc.constant(chosen),

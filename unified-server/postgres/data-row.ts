@@ -1,4 +1,4 @@
-import { asItIs, asText, type Encoder } from './cells.ts';
+import { asItIs, asString, type Encoder } from './cells.ts';
 
 /** A row as Postgres sends it: a header, then each cell's length and text. */
 export type DataRow = Buffer;
@@ -76,7 +76,7 @@ export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[
 
 /** Gives the new end of `target`, or -1 for a cell that has to go through its encoder. */
 function copyCell(row: DataRow, start: number, stop: number, encode: Encoder, target: Buffer, from: number): number {
-  const quoted = encode === asText;
+  const quoted = encode === asString;
   if (!quoted && encode !== asItIs) return NULL;
   let end = from;
   if (quoted) target[end++] = QUOTE;
