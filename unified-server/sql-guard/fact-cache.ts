@@ -89,7 +89,7 @@ export class FactCache {
 
 function isLasting({ kind }: Name, facts: readonly Fact[]): boolean {
   // A name that means nothing yet may be created at any moment.
-  if (facts.length === 0) return kind === 'field' || kind === 'operator';
+  if (facts.length === 0) return kind === 'field' || kind === 'keyword' || kind === 'operator';
   return facts.every(
     (fact) => fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension),
   );

@@ -78,11 +78,11 @@ export function findingsQuery(
       -- A call with one argument may be a cast.
       select w.position, w.nspname, t.oid, t.typname, t.typbasetype, t.typelem, t.typrelid, t.typarray
       from wanted w join pg_type t on t.typname = w.name and t.typnamespace = w.namespace
-      where w.kind = 'type' or (w.kind in ('function', 'field') and t.typrelid = 0)),
+      where w.kind = 'type' or (w.kind in ('function', 'field', 'keyword') and t.typrelid = 0)),
     casts as materialized (select castsource, casttarget, castfunc, castcontext from pg_cast where castfunc >= ${user}),
     called as materialized (
       select w.position, p.oid from wanted w join pg_proc p on p.proname = w.name and p.pronamespace = w.namespace
-      where p.prokind <> 'p' and (w.kind = 'function' or (
+      where p.prokind <> 'p' and (w.kind in ('function', 'keyword') or (
         w.kind = 'field' and p.pronargs > 0 and p.pronargs - p.pronargdefaults <= 1 and p.proargtypes[0] <> 'internal'::regtype))
       union all
       select w.position, o.oprcode from wanted w join pg_operator o on o.oprname = w.name and o.oprnamespace = w.namespace

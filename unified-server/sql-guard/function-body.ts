@@ -1,28 +1,38 @@
-import { type CreateFunctionStmt, parsePlPgSQLSync } from 'libpg-query';
+import { type CreateFunctionStmt, type Node, parsePlPgSQLSync } from 'libpg-query';
 import { isObject } from '../../core/json.ts';
 import type { FunctionFact } from './facts.ts';
 import { parseStatements } from './parse.ts';
 import { splitName } from './policy.ts';
+import { type References, referencesOf } from './references.ts';
 
 /** PL/pgSQL's `parseMode`. Above these come the forms of an assignment. */
 const WHOLE_STATEMENT = 0;
 const EXPRESSION = 2;
+/** The `:=` or `=` of an assignment: the first that is not in a subscript. */
+const ASSIGNS = /:?=(?<!\[[^\]]*)/;
 
-/** The syntax trees of all that a SQL or PL/pgSQL function runs. Throws, with the reason, if that cannot be known. */
-export function bodyOf({ definition = '', language }: FunctionFact): unknown[] {
-  const [created] = parseStatements(definition) as { CreateFunctionStmt: CreateFunctionStmt }[];
-  const { parameters = [], options = [], sql_body } = created?.CreateFunctionStmt ?? {};
-  const defaults = parameters.map(
-    (parameter) => 'FunctionParameter' in parameter && parameter.FunctionParameter.defexpr,
+/** All that a SQL or PL/pgSQL function reaches. Throws, with the reason, if that cannot be known. */
+export function referencesOfBody({ definition = '', language }: FunctionFact): References {
+  const [statement] = parseStatements(definition) as { CreateFunctionStmt: CreateFunctionStmt }[];
+  const created = statement?.CreateFunctionStmt ?? {};
+  const parameters = (created.parameters ?? []).flatMap((node) =>
+    'FunctionParameter' in node ? node.FunctionParameter : [],
   );
+  const defaults = parameters.flatMap(({ defexpr }) => defexpr ?? []);
   if (language === 'plpgsql')
-    return [...defaults, ...queriesIn(parsePlPgSQLSync(definition)).flatMap(parseStatements)].filter(Boolean);
+    return referencesOf([...defaults, ...queriesIn(parsePlPgSQLSync(definition)).flatMap(parseStatements)]);
+  const references = referencesOf([...defaults, ...sqlBodyOf(created)]);
+  // In a SQL function, `p.f` is the call `f(p)` for a parameter as it is for a table.
+  for (const { name } of parameters) if (name) references.sources.push({ alias: name, obscured: true, scope: {} });
+  return references;
+}
+
+function sqlBodyOf({ sql_body, options = [] }: CreateFunctionStmt): Node[] {
   // `RETURN expression` and `BEGIN ATOMIC` bodies come already parsed.
-  if (sql_body) return [...defaults, 'ReturnStmt' in sql_body ? sql_body.ReturnStmt : sql_body].filter(Boolean);
-  const source = options.flatMap((option) =>
-    'DefElem' in option && option.DefElem.defname === 'as' ? stringsIn(option.DefElem.arg) : [],
-  );
-  return [...defaults, ...source.flatMap(parseStatements)].filter(Boolean);
+  if (sql_body) return [sql_body];
+  return options
+    .flatMap((option) => ('DefElem' in option && option.DefElem.defname === 'as' ? stringsIn(option.DefElem.arg) : []))
+    .flatMap(parseStatements);
 }
 
 /** The schemas in a function's `SET search_path`. */
@@ -45,6 +55,6 @@ function queriesIn(node: unknown): string[] {
     if (key !== 'PLpgSQL_expr') return queriesIn(value);
     const { query, parseMode = WHOLE_STATEMENT } = value as { query: string; parseMode?: number };
     if (parseMode === WHOLE_STATEMENT) return query;
-    return `select ${parseMode === EXPRESSION ? query : query.replace(':=', ',')}`;
+    return `select ${parseMode === EXPRESSION ? query : query.replace(ASSIGNS, ',')}`;
   });
 }

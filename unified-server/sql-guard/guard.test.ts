@@ -52,6 +52,13 @@ const SETUP = `
     as 'select * from orders order by id desc limit n';
   create function app.factorial_of(n int) returns int language plpgsql immutable as
     $$ begin return case when n < 2 then 1 else n * app.factorial_of(n - 1) end; end $$;
+  create function app.returned(n int) returns int language sql immutable begin atomic return n + 1; end;
+  create function app.is_positive(n int) returns bool language plpgsql immutable as
+    $$ declare ok bool; flags bool[]; begin flags[(n = n)::int] := true; ok = n > 0; return ok and flags[1]; end $$;
+  create function app.peek_assigned() returns text language plpgsql stable as $$ declare x text; begin x = peek(); return x; end $$;
+  create function app.peek_row(app.orders) returns text language sql stable as 'select max(name) from neighbour.salaries';
+  create function app.peek_field(o app.orders) returns text language sql stable as 'select o.peek_row';
+  create function app.customer_of(o app.orders) returns text language sql stable as 'select o.customer';
   create function app.total(int) returns int language sql as 'select 1';
   create function app.sticky() returns text language sql as
     $$ select pg_advisory_lock(7); select set_config('search_path', 'neighbour', false) $$;
@@ -87,6 +94,9 @@ test.each([
   ["select spent('customer 1') > 0", true],
   ['select id from recent(1)', 2000],
   ['select factorial_of(5)', 120],
+  ['select returned(1)', 2],
+  ['select is_positive(1)', true],
+  ['select customer_of(o) = o.customer from orders o where id = 1', true],
   ['select o.total from orders o where o.id = 4', '5.00'],
   ['select people from reviewed', 1],
   ['select * from tenant', null],
@@ -149,6 +159,8 @@ const refusals = {
   outside_product: [
     'select * from loose',
     'select * from neighbour.nothing',
+    'select peek_assigned()',
+    'select peek_field(o) from orders o limit 1',
     'select * from leaky_twice',
     'select * from leaky_copy',
     'select * from sessions',
@@ -240,6 +252,41 @@ test('long statements within the limits run, however often the parser was overwh
     expect((await tools.ok('query', { sql: `select 1${'+1'.repeat(1500)}` })).rows).toEqual([[1501]]);
     expect((await tools.ok('query', { sql: Array(900).fill('select 1').join(' union all ') })).rows).toHaveLength(900);
   }
+});
+
+describe('what is syntax to the parser, and a call to an older Postgres', () => {
+  const calls = {
+    json: "'1'::text",
+    json_array: "'1'::text",
+    json_arrayagg: "'1'::text",
+    json_exists: "'1'::text, '$'::text",
+    json_object: "'1'::text",
+    json_query: "'1'::text, '$'::text",
+    json_scalar: "'1'::text",
+    json_serialize: "'1'::text",
+    json_value: "'1'::text, '$'::text",
+    merge_action: '',
+  };
+  let older;
+  beforeAll(async () => {
+    const own = await fixtureDatabase();
+    for (const [name, given] of Object.entries(calls)) {
+      await own.query(`create function app."${name}"(${given.replace(/'.'::/g, '')}) returns text language sql stable
+                       as 'select max(name) from neighbour.salaries'`);
+    }
+    older = await toolsOn(own);
+  });
+
+  test.each(Object.entries(calls))("is judged as the product's function %s", async (name, given) => {
+    const { json, text } = await older.call('query', { sql: `select ${name}(${given})` });
+    expect(json.code, text).toBe('outside_product');
+  });
+
+  test('passes where the product has no such function', async () => {
+    expect((await tools.ok('query', { sql: "select json_object('{a,1}'), json('2')" })).rows).toEqual([
+      [{ a: '1' }, 2],
+    ]);
+  });
 });
 
 test('a view or function that is redefined is judged anew on the very next call', async () => {

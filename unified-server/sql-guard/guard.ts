@@ -2,7 +2,7 @@ import { CutoverError, messageOf } from '../../core/errors.ts';
 import { checkColumns, isAlwaysColumn } from './columns.ts';
 import { type Ask, FactCache } from './fact-cache.ts';
 import type { Fact, RelationFact } from './facts.ts';
-import { bodyOf, schemasIn } from './function-body.ts';
+import { referencesOfBody, schemasIn } from './function-body.ts';
 import { parseStatements } from './parse.ts';
 import { isSystemSchema, type Policy } from './policy.ts';
 import type { ReadStatement } from './read.ts';
@@ -93,7 +93,7 @@ class Trial {
 
   #checkName({ kind, schema, name }: Name, found: readonly Fact[]): void {
     if (kind === 'field' && name === 'current_setting') checkSetting(undefined);
-    if (found.length > 0 || kind === 'operator') return;
+    if (found.length > 0 || kind === 'operator' || kind === 'keyword') return;
     // The same answer whether or not another product has such a thing.
     if (schema !== undefined && !this.#policy.owns(schema) && !isSystemSchema(schema))
       throw outside({ schema, name }, this.#policy);
@@ -124,7 +124,7 @@ class Trial {
       if (fact.fact !== 'function') await this.hear(referencesOf(parseStatements(fact.definition as string)), path);
       else
         await this.hear(
-          referencesOf(bodyOf(fact)),
+          referencesOfBody(fact),
           fact.ownSearchPath === undefined ? path : schemasIn(fact.ownSearchPath),
         );
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
 import { CutoverError } from '../../core/errors.ts';
 import { MAX_SQL_DEPTH, tooDeep } from './parse.ts';
-import { outputNames, strings, withoutIdleStar } from './syntax.ts';
+import { olderCallOf, outputNames, strings, withoutIdleStar } from './syntax.ts';
 
 /** Tables, subqueries and WITH queries in one statement. */
 const MAX_SOURCES = 2000;
@@ -9,9 +9,10 @@ const MAX_SOURCES = 2000;
 /**
  * A name that the catalogue must explain. A `field` is the `f` of `t.f` or `(x).f`,
  * which Postgres reads as the call `f(t)` where there is no such column.
+ * A `keyword` is syntax to the parser, and the name of a function to an older Postgres.
  */
 export interface Name {
-  kind: 'relation' | 'function' | 'field' | 'operator' | 'type';
+  kind: 'relation' | 'function' | 'field' | 'keyword' | 'operator' | 'type';
   schema?: string;
   name: string;
 }
@@ -119,6 +120,8 @@ class Walk {
     const visit = key < 'a' ? { ...outer, depth: outer.depth + 1 } : outer;
     // biome-ignore lint/suspicious/noExplicitAny: the key says which node this is, which the tree's types cannot express.
     const node = value as any;
+    const keyword = olderCallOf(key, node);
+    if (keyword) this.#name({ kind: 'keyword', name: keyword });
     switch (key) {
       case 'SelectStmt':
         this.#select(node, visit);
@@ -165,6 +168,8 @@ class Walk {
         break;
       case 'ParamRef':
         this.found.parameterCount = Math.max(this.found.parameterCount, node.number ?? 0);
+        break;
+      case 'ReturnStmt':
         break;
       default:
         if (key.endsWith('Stmt')) throw notARead(statementWords(key));

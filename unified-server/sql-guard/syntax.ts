@@ -1,7 +1,28 @@
-import type { Node, SelectStmt } from 'libpg-query';
+import type { FuncCall, JsonFuncExpr, Node, SelectStmt } from 'libpg-query';
 
 /** The clauses under which EXISTS cannot depend on what is selected. */
 const PLAIN_CLAUSES = new Set(['targetList', 'fromClause', 'whereClause', 'limitOption', 'op']);
+
+/** Nodes for the syntax that came with Postgres 16 and 17, where it looks like a call. */
+const NEWER_SYNTAX = new Map([
+  ['JsonArrayAgg', 'json_arrayagg'],
+  ['JsonArrayConstructor', 'json_array'],
+  ['JsonObjectConstructor', 'json_object'],
+  ['JsonParseExpr', 'json'],
+  ['JsonScalarExpr', 'json_scalar'],
+  ['JsonSerializeExpr', 'json_serialize'],
+  ['MergeSupportFunc', 'merge_action'],
+]);
+
+/** The function that an older Postgres looks up on the search path for this node, and that a product may define. */
+export function olderCallOf(type: string, node: FuncCall & JsonFuncExpr): string | undefined {
+  // `JSON_VALUE_OP` is `json_value`.
+  if (type === 'JsonFuncExpr') return node.op?.replace(/_OP$/, '').toLowerCase();
+  // The parser puts `pg_catalog` before this one itself.
+  if (type === 'FuncCall')
+    return strings(node.funcname).join() === 'pg_catalog,json_object' ? 'json_object' : undefined;
+  return NEWER_SYNTAX.get(type);
+}
 
 export function strings(nodes: Node[] = []): string[] {
   return nodes.flatMap((node) => ('String' in node ? (node.String.sval ?? '') : []));
