@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { localhostCertificate } from '../../testing/certificate.ts';
 import { product, workspace } from '../../testing/cutover.ts';
 import { fixtureDatabase, queryOnce, startPgBouncer, startPostgres } from '../../testing/postgres.ts';
+import { databaseUrl } from './url.ts';
 
 /** Serves each URL as a product of that name, and gives a function that queries one. */
 async function serving(urls: Record<string, string | object>) {
@@ -59,6 +60,7 @@ describe('on a server with TLS', () => {
       [`${cluster.url}?sslmode=verify-full&${ca}`, 'encrypted'],
       [`${byAddress}?sslmode=verify-full&${ca}`, 'unavailable'],
       [`${cluster.url}?sslmode=verify-full`, 'unavailable'],
+      [`${cluster.url}?sslrootcert=system`, 'unavailable'],
     ];
     const query = await serving(Object.fromEntries(cases.map(([url], index) => [`p${index}`, url])));
     for (const [index, [url, expected]] of cases.entries()) {
@@ -69,6 +71,19 @@ describe('on a server with TLS', () => {
           : [];
       expect(session ? (session.ssl ? 'encrypted' : 'clear') : pid, url).toBe(expected);
     }
+  });
+
+  test('the database, role and password are those that libpq reads from the URL', async () => {
+    await queryOnce(cluster.url, 'create database "a+b&c"');
+    await queryOnce(cluster.url, `create role plus login password 'a+b'`);
+    const urls = {
+      path: new URL('a%2Bb%26c', cluster.url).href,
+      parameter: `${cluster.url}?dbname=a+b%26c`,
+      password: `postgres://${new URL(cluster.url).host}/a+b&c?user=plus&password=a+b`,
+    };
+    const query = await serving(urls);
+    const reached = Object.keys(urls).map((name) => query(name, "select current_user || ' ' || current_database()"));
+    expect(await Promise.all(reached)).toEqual(['postgres a+b&c', 'postgres a+b&c', 'plus a+b&c']);
   });
 
   test('a restart while connections are idle fails only the calls made meanwhile', async () => {
@@ -108,6 +123,14 @@ describe('on a server with TLS', () => {
       'outside_product',
     );
   });
+});
+
+test.each([
+  ['sslrootcert=system&sslmode=require', 'needs sslmode=verify-full'],
+  ['hostaddr=127.0.0.1', 'hostaddr is not supported'],
+  ['service=shop', 'service is not supported'],
+])('a URL with %s is refused, rather than read as another', (parameters, reason) => {
+  expect(databaseUrl.safeParse(`postgres://localhost/shop?${parameters}`).error?.message).toContain(reason);
 });
 
 test('sslmode=require never falls back to a clear connection', async () => {

@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
+/** These tell libpq where to connect. `pg` passes over them, and would connect elsewhere. */
+const UNSUPPORTED = ['hostaddr', 'service'];
 
 /** A connection string, taken apart. */
 export interface DatabaseAddress {
@@ -16,22 +18,26 @@ export interface DatabaseAddress {
 }
 
 /** Reads a `postgres://` URL as libpq does. The password may also be written without percent-encoding. */
-export function parseDatabaseUrl(url: string): DatabaseAddress {
+function parseDatabaseUrl(url: string): DatabaseAddress {
   const [, start, query = ''] = url.trim().match(/^(postgres(?:ql)?:\/\/.*?)(?:\?([a-z_]+=.*))?$/s) ?? [];
   if (start === undefined) throw new Error('must start with postgres:// or postgresql://');
   // The password runs to the last `@`, since a host never holds one.
   const [, beforePassword, written, afterPassword] = start.match(/^(\w+:\/\/[^:/]*):(.*)(@[^@]*)$/s) ?? [];
   const bare = written === undefined ? start : `${beforePassword}${afterPassword}`;
 
-  const parameters = new URLSearchParams(query);
-  const mode = parameters.get('sslmode') ?? (parameters.has('ssl') ? undefined : 'prefer');
-  if (mode && !SSL_MODES.includes(mode)) throw new Error(`sslmode must be one of ${SSL_MODES.join(', ')}`);
+  // To libpq a `+` is itself, and not a space.
+  const parameters = new URLSearchParams(query.replaceAll('+', '%2B'));
+  const unsupported = UNSUPPORTED.find((name) => parameters.has(name));
+  if (unsupported) throw new Error(`${unsupported} is not supported: name the host and the database in the URL`);
+  const mode = sslModeOf(parameters);
   const tlsOptional = mode === 'prefer' || mode === 'allow';
   if (mode) parameters.set('sslmode', tlsOptional ? 'prefer' : mode);
   if (parameters.get('sslrootcert') === 'system') parameters.delete('sslrootcert');
   parameters.delete('uselibpqcompat');
 
   const client = toClientConfig(parse(`${bare}?${parameters}`, { useLibpqCompat: true }));
+  // `pg` knows no `dbname`, and leaves some escapes in the path undecoded.
+  client.database = parameters.get('dbname') || decoded(bare.match(/^\w+:\/\/[^/]*\/([^?]*)/)?.[1] ?? '') || undefined;
   const password = written === undefined ? (parameters.get('password') ?? undefined) : decodePassword(written);
   const overSocket = client.host?.startsWith('/') ?? false;
   return {
@@ -51,9 +57,21 @@ export const databaseUrl = z.string().transform((url, context): DatabaseAddress 
   }
 });
 
+function sslModeOf(parameters: URLSearchParams): string | undefined {
+  const written = parameters.get('sslmode');
+  if (written && !SSL_MODES.includes(written)) throw new Error(`sslmode must be one of ${SSL_MODES.join(', ')}`);
+  if (parameters.get('sslrootcert') !== 'system') return written ?? (parameters.has('ssl') ? undefined : 'prefer');
+  // Anyone can get a certificate from a public authority, so only the name in it proves anything.
+  if (written && written !== 'verify-full') throw new Error('sslrootcert=system needs sslmode=verify-full');
+  return 'verify-full';
+}
+
 function decodePassword(written: string): string {
   // An encoded password would have had these encoded too, so this one is as typed.
-  if (/[@/]/.test(written)) return written;
+  return /[@/]/.test(written) ? written : decoded(written);
+}
+
+function decoded(written: string): string {
   try {
     return decodeURIComponent(written);
   } catch {
