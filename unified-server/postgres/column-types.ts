@@ -10,6 +10,7 @@ export const FIRST_USER_OID = 16_384;
 /** A product's own type can be renamed. A built-in one cannot. */
 const USER_TYPE_MS = 10_000;
 const MAX_LAYOUTS = 200;
+const JSON_TYPES = [114, 3802];
 
 interface ColumnType {
   name: string;
@@ -63,6 +64,16 @@ export class ColumnTypes {
     this.#layouts.offer(key, { layout, until });
     return layout;
   }
+}
+
+/** Whether each type is `json` or `jsonb`, or a domain over one. */
+export async function areJson(oids: number[], run: (query: Sql) => Promise<RawRows>): Promise<boolean[]> {
+  const own = oids.filter((oid) => oid >= FIRST_USER_OID);
+  const unwrapped = own.length > 0 ? (await run(describeTypes(own))).rows.map(cellsOf) : [];
+  const domains = unwrapped.flatMap(([oid, , base, dimensions]) =>
+    JSON_TYPES.includes(Number(base)) && dimensions === '0' ? Number(oid) : [],
+  );
+  return oids.map((oid) => JSON_TYPES.includes(oid) || domains.includes(oid));
 }
 
 /** Unwraps domains and arrays down to the base type. `box[]` is left whole, as its members are not split by commas. */

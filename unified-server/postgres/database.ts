@@ -2,6 +2,7 @@ import { CutoverError } from '../../core/errors.ts';
 import type { GuardedSql } from '../sql-guard/guard.ts';
 import type { Policy } from '../sql-guard/policy.ts';
 import type { ReadStatement } from '../sql-guard/read.ts';
+import { areJson } from './column-types.ts';
 import type { Limits } from './config.ts';
 import type { RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
@@ -21,7 +22,6 @@ const NO_JIT = sql`set local jit = off`.recurring().statement();
 const ONE_PLAN = sql`set local plan_cache_mode = force_generic_plan`.recurring().statement();
 /** With only pg_catalog on the path, Postgres writes every other name in a definition with its schema. */
 const GUARD_SETUP = [NO_JIT, sql`set local search_path = pg_catalog`.recurring().statement()];
-const JSON_TYPES = [114, 3802];
 
 export interface Page {
   offset: number;
@@ -98,8 +98,8 @@ export class Database {
       const message = `The SQL takes ${parameterCount} parameters, and ${params.length} were given.`;
       throw new CutoverError('invalid_arguments', message, 'Give one value in `params` for each of $1, $2 and so on.');
     }
-    const types = params.some(Array.isArray) ? await this.#parameterTypes(guarded) : [];
-    const values = params.map((value, index) => parameterText(value, JSON_TYPES.includes(types[index] ?? 0)));
+    const takesJson = params.some(Array.isArray) ? await this.#jsonParameters(guarded) : [];
+    const values = params.map((value, index) => parameterText(value, takesJson[index] ?? false));
     const read = {
       statement: { text, values },
       searchPath,
@@ -139,9 +139,9 @@ export class Database {
     };
   }
 
-  async #parameterTypes({ text, searchPath }: GuardedSql): Promise<number[]> {
+  async #jsonParameters({ text, searchPath }: GuardedSql): Promise<boolean[]> {
     const read = { statement: { text, values: [] }, searchPath, rows: 0, maxBytes: WORKING_BYTES, describeOnly: true };
-    return (await this.#read(read)).parameterTypes ?? [];
+    return areJson((await this.#read(read)).parameterTypes ?? [], (query) => this.#work(query));
   }
 
   #read(read: Read): Promise<RawRows> {

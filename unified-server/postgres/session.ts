@@ -70,8 +70,7 @@ export class Session {
   }
 
   async read(read: Read): Promise<RawRows> {
-    const { statement, setup = [], rows } = read;
-    const { searchPath } = read;
+    const { statement, searchPath, setup = [], rows } = read;
     if (!this.#shared && searchPath !== this.#searchPath) await this.#configure(searchPath);
     const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
     const prepared = this.#prepared;
@@ -119,8 +118,9 @@ export class Session {
     return sql`
       select pg_catalog.set_config(name, value, ${this.#shared})
       from (values ('search_path', ${pathSetting(searchPath)}::text), ('statement_timeout', ${this.#timeoutMs}::text),
-                   ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'),
-                   ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('client_min_messages', 'error')
+                   ('standard_conforming_strings', 'on'), ('array_nulls', 'on'), ('DateStyle', 'ISO'),
+                   ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'), ('bytea_output', 'hex'),
+                   ('client_min_messages', 'error')
            ) as settings (name, value)`.statement();
   }
 }

@@ -37,7 +37,9 @@ beforeAll(async () => {
     'extra_float_digits = -3',
     'bytea_output = escape',
     'standard_conforming_strings = off',
+    'array_nulls = off',
   ];
+  await database.query('create domain app.document as jsonb; create domain app.documents as jsonb[]');
   await database.query(settings.map((setting) => `alter database ${database.name} set ${setting}`).join(';'));
   const cutover = workspace({ products: { shop: product(database.url) } }, { TZ: 'America/Sao_Paulo' });
   const client = await connectClient(
@@ -71,6 +73,9 @@ describe('parameters', () => {
     ['$1::jsonb', { a: [1, null] }, { a: [1, null] }],
     ['$1::jsonb', [1, 'a', { b: 2 }], [1, 'a', { b: 2 }]],
     ['$1::jsonb', [], []],
+    ['$1::document', [], []],
+    ['$1::documents', [{ a: 1 }], [{ a: 1 }]],
+    ['$1::text[]', [null, 'NULL'], [null, 'NULL']],
     ['$1::int[]', [[1], [2]], [[1], [2]]],
     ['(select count(*)::int from orders where id = any($1))', [1, 2, 3], 3],
   ])('%s of %j', async (expression, value, expected) => {
