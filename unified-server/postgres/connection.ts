@@ -151,7 +151,9 @@ export class Connection {
 
   #cut(type: number): void {
     const exchange = this.#exchange;
-    if (type === DATA_ROW) exchange?.resolve({ ...exchange.answer, cut: true });
+    // The rows may also have come just short of the allowance, and a message that follows them past it.
+    if (type === DATA_ROW || (type !== ERROR && !exchange?.error && exchange?.answer.rows.length))
+      exchange?.resolve({ ...exchange.answer, cut: true });
     this.cancel();
     const hint = 'Ask for less, for example with left() or length().';
     this.destroy(new CutoverError('too_large', "Postgres's messages are larger than the limit on bytes.", hint));

@@ -35,6 +35,27 @@ describe('rows and bytes', () => {
     expect([answer.rows.length, answer.truncated]).toEqual([length, truncated]);
   });
 
+  test('an answer is truncated, whichever of its messages passes the point where reading stops', async () => {
+    const stop = 4 * 2000 + 256 * 1024;
+    for (let length = stop - 200; length <= stop; length += 10) {
+      const { json } = await tools.call('query', { sql: `select repeat('x', n) from unnest(array[1, ${length}]) n` });
+      expect(json, `${length}`).toMatchObject({ rows: [['x']], truncated: true });
+    }
+  });
+
+  test('the note on a first row that is too large counts toward the bytes', async () => {
+    const names = Array.from({ length: 22 }, (_, index) => `1 as ${`c${index}`.padEnd(58, 'x')}`);
+    const outcomes = new Set();
+    for (let length = 1; length <= 63; length += 4) {
+      const { text, json } = await tools.call('query', {
+        sql: `select ${names}, repeat('x', 3000) as ${'y'.repeat(length)}`,
+      });
+      expect(Buffer.byteLength(text)).toBeLessThanOrEqual(2000);
+      outcomes.add(json.code ?? json.note);
+    }
+    expect([...outcomes]).toEqual(['The first row alone passes the limit on bytes.', 'too_large']);
+  });
+
   test('an answer fits its bytes, is the start of the whole, and is truncated exactly when rows are missing', async () => {
     const cell = fc
       .tuple(fc.constantFrom('a', 'é', '😀', '"', '\n'), fc.nat(400))

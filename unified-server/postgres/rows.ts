@@ -66,15 +66,16 @@ export class Rows {
       return this.#write(ends.length, this.truncated);
 
     const room = maxBytes - frameBytes(ends.length, true);
-    if (room < 0 || ends.length === 0) {
+    // The last row never stays: with it, `truncated` could be true of an answer that is whole.
+    const count = ends.slice(0, -1).findLastIndex((end) => end <= room) + 1;
+    if (ends.length === 0 || frameBytes(count, true) > maxBytes) {
       throw new CutoverError(
         'too_large',
         `The column names alone pass the limit of ${maxBytes} bytes.`,
         'Select fewer columns.',
       );
     }
-    // The last row never stays: with it, `truncated` could be true of an answer that is whole.
-    return this.#write(ends.slice(0, -1).findLastIndex((end) => end <= room) + 1, true);
+    return this.#write(count, true);
   }
 
   #first(count: number): string {
