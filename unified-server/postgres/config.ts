@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { digestOf } from '../../core/digest.ts';
 import { byName } from '../../core/names.ts';
-import { splitName } from '../sql-guard/policy.ts';
+import { isSystemSchema, splitName } from '../sql-guard/policy.ts';
 import { databaseUrl } from './url.ts';
 
 const limitFields = {
@@ -46,7 +46,7 @@ export const productSchema = z.strictObject({
       z
         .string()
         .min(1)
-        .refine((name) => !/^(pg_|information_schema$)/.test(name), 'is a system schema'),
+        .refine((name) => !isSystemSchema(name), 'is a system schema'),
     )
     .min(1)
     .default(['public'])

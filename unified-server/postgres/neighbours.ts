@@ -1,4 +1,5 @@
 import type { Database } from './database.ts';
+import { SYSTEM_SCHEMAS } from './search-path.ts';
 import { type Sql, sql } from './sql.ts';
 import type { Identity, Target } from './target.ts';
 
@@ -64,7 +65,7 @@ async function lookAround(db: Database, others: readonly Target[]): Promise<Here
   const [here] = await db.objects<Here>(sql`
     select d.oid::text, d.datname as database, session_user as role,
            to_json(array(select nspname from pg_namespace
-                         where nspname !~ '^(pg_|information_schema$)' and nspname <> all(${db.schemas}::name[]))) as schemas,
+                         where nspname !~ ${SYSTEM_SCHEMAS} and nspname <> all(${db.schemas}::name[]))) as schemas,
            not exists (select from pg_class c where c.relnamespace = to_regnamespace('public') and c.relkind in ('r', 'p', 'v', 'm', 'f')
                        and not ${ofExtension('pg_class', sql`c.oid`)}) as "emptyPublic",
            to_json(array(select rolname from pg_roles

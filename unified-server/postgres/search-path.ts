@@ -1,10 +1,13 @@
 import { type Sql, sql } from './sql.ts';
 
+/** A pattern for the names of Postgres's own schemas. */
+export const SYSTEM_SCHEMAS = sql`'^(pg_|information_schema$)'`;
+
 /** The product's schemas, as a `name[]`. `*` is every schema that is not Postgres's own, `public` first. */
 export function productSchemas(configured: readonly string[]): Sql {
   if (!configured.includes('*')) return sql`${configured}::name[]`;
   return sql`array(
-    select nspname from pg_catalog.pg_namespace where nspname !~ '^(pg_|information_schema$)'
+    select nspname from pg_catalog.pg_namespace where nspname !~ ${SYSTEM_SCHEMAS}
     order by nspname <> 'public', nspname)`;
 }
 

@@ -1,5 +1,5 @@
 import { FIRST_USER_OID } from '../postgres/column-types.ts';
-import { productSchemas, searchPath } from '../postgres/search-path.ts';
+import { productSchemas, SYSTEM_SCHEMAS, searchPath } from '../postgres/search-path.ts';
 import { type Sql, sql } from '../postgres/sql.ts';
 import { SECRET_SETTING, type Volatility } from './built-ins.ts';
 import type { Policy, Qualified } from './policy.ts';
@@ -103,7 +103,7 @@ export function findingsQuery(
       select r.position, jsonb_build_object(
         'fact', 'relation', 'schema', r.nspname, 'name', r.relname,
         'columns', array(select attname from pg_attribute where attrelid = r.oid and attnum > 0 and not attisdropped),
-        'definition', case when r.relkind in ('v', 'm') and r.nspname !~ '^(pg_|information_schema$)' then pg_get_viewdef(r.oid) end,
+        'definition', case when r.relkind in ('v', 'm') and r.nspname !~ ${SYSTEM_SCHEMAS} then pg_get_viewdef(r.oid) end,
         'relatives', array(
           with recursive family (oid, below) as (
             select r.oid, below from unnest(array[true, false]) below
