@@ -2,9 +2,8 @@
 // The arguments are folders of Postgres programs, one for each supported version.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import pg from 'pg';
 import { cleanUp } from '../testing/cleanup.ts';
-import { startPostgres } from '../testing/cluster.ts';
+import { queryOnce, startPostgres } from '../testing/postgres.ts';
 
 const WIDTH = 118;
 const functions = "select proname as name from pg_proc where pronamespace = 'pg_catalog'::regnamespace";
@@ -26,13 +25,11 @@ const versions: string[] = [];
 for (const bin of process.argv.slice(2)) {
   process.env.CUTOVER_TEST_PG_BIN = bin;
   try {
-    const client = new pg.Client((await startPostgres()).url);
-    await client.connect();
-    versions.push((await client.query('show server_version_num')).rows[0].server_version_num.slice(0, 2));
+    const { url } = await startPostgres();
+    versions.push((await queryOnce(url, 'show server_version_num'))[0]?.server_version_num.slice(0, 2));
     for (const [group, sql] of Object.entries(groups)) {
-      for (const { name } of (await client.query(sql)).rows) names.get(group)?.add(name);
+      for (const { name } of await queryOnce(url, sql)) names.get(group)?.add(name);
     }
-    await client.end();
   } finally {
     await cleanUp();
   }

@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, request as forward, type Server } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,6 +10,7 @@ import getPort from 'get-port';
 import { stringify } from 'yaml';
 import { Shutdown } from '../core/shutdown.ts';
 import { startFixture } from '../testing/fixture/start.ts';
+import { passOn } from '../testing/identity.ts';
 
 const SUITE = '@modelcontextprotocol/conformance';
 const VERSION = '0.2.0-alpha.12';
@@ -20,18 +21,9 @@ const cutover = ['--import', import.meta.resolve('tsx'), join(root, 'cli/main.ts
 
 /** The suite sends no token. This adds one, and keeps Host and Origin. */
 async function proxyTo(port: number, token: string): Promise<Server> {
-  const proxy = createServer((request, response) => {
-    const headers = { ...request.headers, authorization: `Bearer ${token}` };
-    const onward = forward(
-      { host: '127.0.0.1', port, path: request.url, method: request.method, headers },
-      (answer) => {
-        response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
-        answer.pipe(response);
-      },
-    );
-    request.pipe(onward.on('error', () => response.destroy()));
-    response.on('close', () => onward.destroy());
-  });
+  const proxy = createServer((request, response) =>
+    passOn(request, response, `http://127.0.0.1:${port}`, { authorization: `Bearer ${token}` }),
+  );
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   return proxy;
 }

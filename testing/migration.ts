@@ -1,14 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { vi } from 'vitest';
 import { tempDir } from './cleanup.ts';
 import { connectClient, product, startCommand, workspace } from './cutover.ts';
+import { OLD_TOKEN, SERVER_POSTGRES } from './legacy.ts';
 import { createDatabase } from './postgres.ts';
 
-const OLD_TOKEN = 'the-old-static-token';
-const SERVER_POSTGRES = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-postgres/dist/index.js');
 const QUIET_MS = 500;
 
 /** The real `server-postgres` behind the shim `old`, on short windows, with the operators `first` and `second`. */

@@ -1,25 +1,19 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
-import { tempDir } from './cleanup.ts';
-import { natsBinary } from './nats.ts';
-import { freePort, loopback, startServerProcess } from './server-process.ts';
+import { startNatsProcess } from './nats.ts';
+import { freePort, loopback } from './server-process.ts';
 import { until } from './until.ts';
 
 /** Three NATS servers with JetStream, ready to take a stream of three copies. Stopping a node kills it. */
 export async function startNatsCluster() {
   const places = [];
   for (const name of ['one', 'two', 'three'])
-    places.push({ name, port: String(await freePort()), route: `nats://${loopback}:${await freePort()}` });
+    places.push({ name, port: await freePort(), route: `nats://${loopback}:${await freePort()}` });
   const routes = places.map(({ route }) => route).join();
   const nodes = await Promise.all(
     places.map(async ({ name, port, route }) => {
       const clustering = ['--name', name, '--cluster_name', 'test', '--cluster', route, '--routes', routes];
-      const command = [natsBinary(), '--jetstream', '--store_dir', tempDir(), '--addr', loopback, '--port', port];
-      const ready = /Server is ready/;
-      return {
-        name,
-        ...(await startServerProcess({ command: [...command, ...clustering], ready, stopSignal: 'SIGKILL' })),
-      };
+      return { name, ...(await startNatsProcess(port, 'SIGKILL', clustering)) };
     }),
   );
   const urls = places.map(({ port }) => `nats://${loopback}:${port}`);

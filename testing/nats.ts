@@ -13,15 +13,32 @@ export function natsBinary(): string {
   return join(findProgram('nats-server').bin, 'nats-server');
 }
 
+/** Starts `nats-server` with JetStream and a store of its own. */
+export function startNatsProcess(
+  port: number,
+  stopSignal: 'SIGINT' | 'SIGKILL',
+  flags: string[] = [],
+): Promise<Stoppable> {
+  return startServerProcess({
+    command: [
+      natsBinary(),
+      '--jetstream',
+      '--store_dir',
+      tempDir(),
+      '--addr',
+      loopback,
+      '--port',
+      String(port),
+      ...flags,
+    ],
+    ready: /Server is ready/,
+    stopSignal,
+  });
+}
+
 /** A private NATS server with JetStream. Stopping and starting it keeps its port and its store. */
 export async function startNats(): Promise<TestNats> {
   const port = await freePort();
   if (dockerAnswers()) return startNatsContainer(port);
-
-  const server = await startServerProcess({
-    command: [natsBinary(), '--jetstream', '--store_dir', tempDir(), '--addr', loopback, '--port', String(port)],
-    ready: /Server is ready/,
-    stopSignal: 'SIGINT',
-  });
-  return { ...server, url: `nats://${loopback}:${port}` };
+  return { ...(await startNatsProcess(port, 'SIGINT')), url: `nats://${loopback}:${port}` };
 }

@@ -1,13 +1,12 @@
-import { createRequire } from 'node:module';
 import { expect, vi } from 'vitest';
 import { connectClient, workspace } from './cutover.ts';
+import { OLD_TOKEN, SERVER_POSTGRES } from './legacy.ts';
 
-export const OLD_TOKEN = 'the-old-static-token';
+export { OLD_TOKEN };
 
 /** The real `server-postgres`, as a legacy entry. */
 export function serverPostgresEntry(databaseUrl: string, TZ = 'UTC') {
-  const script = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-postgres/dist/index.js');
-  return { preset: 'server-postgres', command: process.execPath, args: [script, databaseUrl], env: { TZ } };
+  return { preset: 'server-postgres', command: process.execPath, args: [SERVER_POSTGRES, databaseUrl], env: { TZ } };
 }
 
 /** Waits until shadowing has logged this many verdicts. */

@@ -3,12 +3,11 @@ import { text } from 'node:stream/consumers';
 import { startLegacyServer } from '../../cli/demo/legacy-server.ts';
 import { onCleanup } from '../../testing/cleanup.ts';
 import { spawnCommand, workspace } from '../../testing/cutover.ts';
+import { OLD_TOKEN } from '../../testing/legacy.ts';
 import { post, startLoad } from '../../testing/load.ts';
 import { startNatsCluster } from '../../testing/nats-cluster.ts';
 import { until } from '../../testing/until.ts';
 import { audit, exported, machine, noneFailed, type Scenario, secondsToDrain, startShop } from './stage.ts';
-
-const OLD_TOKEN = 'the-old-static-token';
 
 /** While two replicas serve and two workers replay, the log's leader is killed, and then a worker. */
 export const cluster: Scenario = async (quick) => {

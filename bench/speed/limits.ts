@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { product, spawnCommand, workspace } from '../../testing/cutover.ts';
+import { OLD_TOKEN, SERVER_POSTGRES } from '../../testing/legacy.ts';
 import { post } from '../../testing/load.ts';
 import { megabytesOf } from '../../testing/process-stats.ts';
 import { type Contender, contenders } from './contenders.ts';
@@ -10,8 +10,6 @@ import { overStdio } from './running.ts';
 import { oneAtATime, type Probes, percentile } from './timing.ts';
 import { type Workload, workloads } from './workloads.ts';
 
-const SERVER_POSTGRES = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-postgres/dist/index.js');
-const OLD_TOKEN = 'the-old-static-token';
 const RUNS = 9;
 const REPLAYED = 20_000;
 const DISTANCE_MS = 2;
@@ -120,7 +118,11 @@ export const limits: Record<string, Limit> = {
     title: '`--help`',
     unit: 'ms',
     most: 150,
-    measure: () => medianMs(() => spawnCommand('.', ['--help']).exited),
+    measure: () =>
+      medianMs(async () => {
+        const { exited, stderr } = spawnCommand('.', ['--help']);
+        if ((await exited)[0] !== 0) throw new Error(`--help failed: ${stderr()}`);
+      }),
   },
   idle: {
     title: 'Memory of an idle server with 100 products',

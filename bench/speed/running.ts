@@ -39,7 +39,7 @@ function start({ command: [program = '', ...args], env }: Launch) {
   return { child, stop };
 }
 
-export async function openDoor(url: string, token?: string): Promise<Door> {
+async function openDoor(url: string, token?: string): Promise<Door> {
   const headers: Door['headers'] = {
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
