@@ -3,9 +3,10 @@ import type { RequestId } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import { readBody } from '../mcp/http-messages.ts';
-import { decodeMessage, idOf, MAX_REQUEST_DEPTH } from '../mcp/message.ts';
+import { decodeMessage, idOf, MAX_BATCH, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH } from '../mcp/message.ts';
 import type { Recorder } from '../mcp/recorded.ts';
-import { toolCallOf } from '../mcp/tool-source.ts';
+import { isUse } from '../mcp/request-subject.ts';
+import type { OtherRequest } from '../mcp/tool-source.ts';
 import { isPerson } from './claims.ts';
 import type { Principal } from './principal.ts';
 
@@ -13,7 +14,7 @@ import type { Principal } from './principal.ts';
 const MAX_REFUSED_BYTES = 64 * 1024;
 const MAX_STRANGERS_EVENTS_A_MINUTE = 600;
 
-export interface Refusal {
+interface Refusal {
   endpoint: string;
   error: CutoverError;
   principal?: Principal;
@@ -45,14 +46,15 @@ export class Refusals {
     { endpoint, error, principal, tool }: Refusal,
   ): Promise<RequestId | undefined> {
     const address = request.socket.remoteAddress;
-    const decoded = decodeMessage((await readBody(request, MAX_REFUSED_BYTES)) ?? '', MAX_REQUEST_DEPTH);
-    const body = 'message' in decoded && isObject(decoded.message) ? decoded.message : {};
-    const params = tool === undefined ? body.method === 'tools/call' && body.params : { name: tool, arguments: body };
-    // Anyone may have an account with a public identity provider.
-    const isKnown = principal && !isPerson(principal);
-    if (isObject(params) && (isKnown || this.#mayRecordStranger())) {
-      await this.#recorder.refused(endpoint, toolCallOf(params), { principal, address }, error);
-    }
+    // Anyone may have an account with a public identity provider, so only a rule makes a person known.
+    const isKnown = principal && (!isPerson(principal) || principal.endpoints.length > 0);
+    const text = await readBody(request, isKnown ? MAX_REQUEST_BYTES : MAX_REFUSED_BYTES);
+    const decoded = decodeMessage(text ?? '', MAX_REQUEST_DEPTH);
+    const body = 'message' in decoded ? decoded.message : undefined;
+    const uses =
+      tool === undefined ? usesIn(body) : [{ method: 'tools/call', params: { name: tool, arguments: body } }];
+    const recorded = uses.filter(() => isKnown || this.#mayRecordStranger());
+    await Promise.all(recorded.map((use) => this.#recorder.refused(endpoint, use, { principal, address }, error)));
     return idOf(body);
   }
 
@@ -61,4 +63,11 @@ export class Refusals {
     if (minute !== this.#strangers.minute) this.#strangers = { minute, events: 0 };
     return ++this.#strangers.events <= MAX_STRANGERS_EVENTS_A_MINUTE;
   }
+}
+
+function usesIn(body: unknown): OtherRequest[] {
+  const messages = [body].flat().slice(0, MAX_BATCH).filter(isObject);
+  return messages.flatMap(({ method, params }) =>
+    typeof method === 'string' && isUse(method) ? [{ method, params: isObject(params) ? params : {} }] : [],
+  );
 }

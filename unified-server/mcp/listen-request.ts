@@ -1,6 +1,7 @@
 import { ProtocolErrorCode, SUBSCRIPTION_ID_META_KEY } from '@modelcontextprotocol/server';
 import { isObject } from '../../core/json.ts';
 import { errorResponse } from './message.ts';
+import { malformed } from './request-subject.ts';
 import { MAX_SUBSCRIPTIONS, Session } from './session.ts';
 import type { Caller, Notice, ToolSource } from './tool-source.ts';
 import type { Message } from './wire.ts';
@@ -35,13 +36,20 @@ export async function serveListen(
 
   const session = new Session();
   const subscribe = async (uri: string): Promise<string[]> => {
-    const held = session.subscribe(uri);
-    const answer = await source.request?.({ method: 'resources/subscribe', params: { uri } }, { ...context, held });
+    const request = { method: 'resources/subscribe', params: { uri } };
+    let held: AbortSignal;
+    try {
+      held = session.subscribe(uri);
+    } catch (thrown) {
+      await source.refused?.(request, context, malformed(thrown));
+      return [];
+    }
+    const answer = await source.request?.(request, { ...context, held });
     if (answer?.outcome === 'ok') return [uri];
     session.unsubscribe(uri);
     return [];
   };
-  const granted = (await Promise.all(uris.map((uri) => subscribe(uri).catch(() => [])))).flat();
+  const granted = (await Promise.all(uris.map(subscribe))).flat();
   const changes = source.listen ? LIST_CHANGES.filter(({ filter }) => asked[filter] === true) : [];
   const notifications = {
     ...Object.fromEntries(changes.map(({ filter }) => [filter, true])),

@@ -10,6 +10,7 @@ export const SERVER_ERROR = -32000;
 
 export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
 export const MAX_REQUEST_DEPTH = 200;
+export const MAX_BATCH = 100;
 
 export function errorResponse(code: number, message: string, id?: RequestId, data?: unknown): JSONRPCErrorResponse {
   // JSON-RPC answers a request whose id cannot be read with a null one.

@@ -11,7 +11,7 @@ import { version } from '../../core/build.ts';
 import { asText, isObject } from '../../core/json.ts';
 import { LOG_LEVELS } from './backchannel.ts';
 import { MODERN_REVISION } from './message.ts';
-import { checkSubject } from './request-subject.ts';
+import { checkSubject, malformed, OTHER_METHODS } from './request-subject.ts';
 import type { Sessions } from './session.ts';
 import {
   type Answer,
@@ -27,7 +27,6 @@ import { type Visitor, WayBack } from './way-back.ts';
 
 const MAX_HOPS = 100;
 const MAX_HOP_LENGTH = 300;
-const OTHER_METHODS = /^(resources|prompts|completion)\//;
 
 /** Speaks MCP for one tool source. It holds nothing about a caller, so that one instance can serve them all. */
 export class ProtocolServer extends Server {
@@ -53,10 +52,9 @@ export class ProtocolServer extends Server {
     // The SDK's would keep one level for all sessions.
     this.removeRequestHandler('logging/setLevel');
     this.setRequestHandler('tools/list', async (_, request) => ({ tools: await source.listTools(contextOf(request)) }));
+    // A handler of its own would never see a malformed call, which must be logged too.
     this.fallbackRequestHandler = async ({ method, params = {} }, request) => {
       const context = contextOf(request, params);
-      // A handler of its own would never see a malformed call, which must be logged too.
-      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), context));
       const { session: key } = visitorOf(request);
       if (source.request && method === 'logging/setLevel') {
         if (!LOG_LEVELS.includes(params.level as string))
@@ -64,18 +62,23 @@ export class ProtocolServer extends Server {
         if (key) sessions.open(key).logLevel = params.level as string;
         return {};
       }
+      try {
+        checkSubject(method, params);
+        if (source.request && method === 'resources/subscribe') {
+          if (!key) throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'A subscription needs a session.');
+          context.held = sessions.open(key).subscribe(asText(params.uri));
+        }
+      } catch (thrown) {
+        await source.refused?.({ method, params }, context, malformed(thrown));
+        throw thrown;
+      }
+      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), context));
       if (!source.request || !OTHER_METHODS.test(method)) {
         throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
       }
-      checkSubject(method, params);
-      const uri = asText(params.uri);
-      if (method === 'resources/subscribe') {
-        if (!key) throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'A subscription needs a session.');
-        context.held = sessions.open(key).subscribe(uri);
-      }
       const answer = await source.request({ method, params }, context);
       if (key && (method === 'resources/unsubscribe' || (context.held && answer.outcome !== 'ok')))
-        sessions.find(key)?.unsubscribe(uri);
+        sessions.find(key)?.unsubscribe(asText(params.uri));
       if (answer.outcome === 'ok' || answer.protocolError) return resultOf(answer);
       // Only a tool's result can carry an error.
       throw new ProtocolError(ProtocolErrorCode.InternalError, firstText(answer.result as CallToolResult) ?? 'Failed');

@@ -1,4 +1,3 @@
-import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { digestOfText } from '../../core/digest.ts';
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
@@ -7,6 +6,7 @@ import { drained } from '../../core/shutdown.ts';
 import type { EventLog } from '../../streams/event-log.ts';
 import type { BodyOf } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
+import { isUse } from './request-subject.ts';
 import {
   type Answer,
   type CallContext,
@@ -14,14 +14,14 @@ import {
   type CallToolResult,
   failure,
   firstText,
+  type OtherRequest,
   type TargetName,
   type ToolCall,
   type ToolSource,
+  toolCallOf,
 } from './tool-source.ts';
 import { traceIdOf } from './trace.ts';
 
-/** Requests that only list what there is. Clients send them on their own, so they are not use. */
-const LISTINGS = /\/list$/;
 const SETTLE_MS = 5000;
 const MAX_NAME_LENGTH = 200;
 
@@ -62,9 +62,9 @@ export class Recorder {
     };
     return {
       listen: source.listen?.bind(source),
+      refused: (other, context, reason) => this.refused(endpoint, other, context, reason),
       listTools: (context) => source.listTools(admitted(context)),
       callTool: (call, context) => {
-        if (call.malformed) return this.#record(endpoint, call, context, async () => malformed());
         const announce = (target: TargetName): Promise<void> =>
           this.#log.append({ type: 'intent', ...this.#describe(endpoint, call, context, target) });
         return this.#record(endpoint, call, context, () => source.callTool(call, { ...admitted(context), announce }));
@@ -72,16 +72,15 @@ export class Recorder {
       request:
         request &&
         ((other, context: CallContext) => {
-          if (LISTINGS.test(other.method)) return request(other, admitted(context));
-          const call = { tool: other.method, arguments: other.params };
-          return this.#record(endpoint, call, context, () => request(other, admitted(context)), other.method);
+          const run = (): ReturnType<typeof request> => request(other, admitted(context));
+          return isUse(other.method) ? this.#recordRequest(endpoint, other, context, run) : run();
         }),
     };
   }
 
-  /** Records a call that was turned away before it reached an endpoint. */
-  async refused(endpoint: string, call: ToolCall, asker: Asker, reason: unknown): Promise<void> {
-    await this.#record(endpoint, call, asker, async () => failure(reason));
+  /** Records a request that was turned away before it reached an endpoint. */
+  async refused(endpoint: string, request: OtherRequest, asker: Asker, reason: CutoverError): Promise<void> {
+    await this.#recordRequest(endpoint, request, asker, async () => failure(reason));
   }
 
   /** Waits for the calls that were cancelled by a shutdown, so that they too are recorded. */
@@ -89,12 +88,22 @@ export class Recorder {
     await drained(() => this.#running === 0, SETTLE_MS);
   }
 
+  #recordRequest(
+    endpoint: string,
+    { method, params }: OtherRequest,
+    asker: Asker,
+    run: () => Promise<Answer<Record<string, unknown>>>,
+  ): Promise<Answer<Record<string, unknown>>> {
+    if (method === 'tools/call') return this.#record(endpoint, toolCallOf(params), asker, run);
+    return this.#record(endpoint, { tool: method, arguments: params }, asker, run, true);
+  }
+
   async #record<Result extends Record<string, unknown>>(
     endpoint: string,
     call: ToolCall,
     asker: Asker,
     run: () => Promise<Answer<Result>>,
-    method?: string,
+    isMethod = false,
   ): Promise<Answer<Result | CallToolResult>> {
     this.#running++;
     try {
@@ -106,11 +115,12 @@ export class Recorder {
       } catch (thrown) {
         answer = failure(thrown);
       }
+      const described = this.#describe(endpoint, answer.call ?? call, asker, answer.target);
       await this.#log.append({
         type: 'call',
-        ...this.#describe(endpoint, answer.call ?? call, asker, answer.target),
+        ...described,
         server: answer.server,
-        method,
+        method: isMethod ? described.tool : undefined,
         outcome: answer.outcome,
         code: answer.code,
         ms: Math.round((performance.now() - start) * 1000) / 1000,
@@ -159,10 +169,4 @@ export class Recorder {
       redacted: shown === given ? undefined : true,
     };
   }
-}
-
-function malformed(): Answer {
-  const message = 'A call needs `name` as a string, and `arguments` as an object.';
-  const answer = failure(new CutoverError('invalid_arguments', message, 'Correct the request.'));
-  return { ...answer, protocolError: { code: ProtocolErrorCode.InvalidParams, message } };
 }

@@ -17,6 +17,7 @@ import {
   decodeMessage,
   errorResponse,
   idOf,
+  MAX_BATCH,
   MAX_REQUEST_BYTES,
   MAX_REQUEST_DEPTH,
   MODERN_REVISION,
@@ -29,7 +30,6 @@ import { StandingStreams } from './standing-streams.ts';
 import type { ToolSource } from './tool-source.ts';
 import type { Visitor } from './way-back.ts';
 
-const MAX_BATCH = 100;
 /** The modern methods that the long-lived server does not answer. */
 const OWN_WAY: unknown[] = ['subscriptions/listen', 'server/discover'];
 const STATUS_OF_ERROR: Record<number, number> = {

@@ -1,5 +1,5 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
-import { type ErrorCode, type Outcome, toCutoverError } from '../../core/errors.ts';
+import { type CutoverError, type ErrorCode, type Outcome, toCutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import type { Mode } from '../../streams/events.ts';
 import type { Principal } from '../access/principal.ts';
@@ -11,13 +11,10 @@ export type { CallToolResult, Tool };
 export interface ToolCall {
   tool: string;
   arguments: Record<string, unknown>;
-  /** The request had no name, or arguments that are not an object. The recorder refuses it. */
-  malformed?: true;
 }
 
 export function toolCallOf({ name, arguments: given }: Record<string, unknown>): ToolCall {
-  const call = { tool: typeof name === 'string' ? name : '', arguments: isObject(given) ? given : {} };
-  return typeof name === 'string' && isObject(given ?? {}) ? call : { ...call, malformed: true };
+  return { tool: typeof name === 'string' ? name : '', arguments: isObject(given) ? given : {} };
 }
 
 /** Who is calling. The client's name and address are for reports and canaries, never for authorisation. */
@@ -91,6 +88,8 @@ export interface ToolSource {
   request?(request: OtherRequest, context: CallContext): Promise<Answer<Record<string, unknown>>>;
   /** Present where it has notices. They go on until the function returned is called. */
   listen?(principal: Principal, listener: (notice: Notice) => void): () => void;
+  /** Present where calls are logged. Is told of a request that was refused before `callTool` or `request`. */
+  refused?(request: OtherRequest, context: CallContext, reason: CutoverError): Promise<void>;
 }
 
 export function textResult(text: string): CallToolResult {
@@ -105,7 +104,8 @@ export function failure(thrown: unknown): Answer {
 /** The text of a result's first content block, if it is text. */
 export function firstText(result: CallToolResult): string | undefined {
   const block = result.content?.[0];
-  return block?.type === 'text' ? block.text : undefined;
+  // Other servers' answers pass unchecked, and some put the value itself where its text belongs.
+  return block?.type === 'text' && typeof block.text === 'string' ? block.text : undefined;
 }
 
 /** The context of a call that Cutover's own checks make. */

@@ -6,7 +6,7 @@ import { cutShort } from '../mcp/drain.ts';
 import { headerOf, readBody, sendJson, traceOf } from '../mcp/http-messages.ts';
 import { type Admitted, type Below, pathBelow, REST_CALLS } from '../mcp/http-server.ts';
 import { decodeMessage, MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, tooLarge } from '../mcp/message.ts';
-import { type Answer, type CallContext, firstText, toolCallOf } from '../mcp/tool-source.ts';
+import { type Answer, type CallContext, firstText } from '../mcp/tool-source.ts';
 import { openApiOf } from './openapi.ts';
 import { statuses } from './statuses.ts';
 
@@ -59,17 +59,34 @@ function route(method: string, segments: number, handler: Handler): Below {
 }
 
 async function call({ source, rest }: Admitted, context: CallContext, request: IncomingMessage): Promise<Reply> {
+  const [tool = ''] = rest;
+  const given = await argumentsOf(request);
+  if (!Array.isArray(given)) return replyTo(await source.callTool({ tool, arguments: given }, context));
+  await source.refused?.({ method: 'tools/call', params: { name: tool } }, context, given[1]);
+  return given;
+}
+
+async function argumentsOf(request: IncomingMessage): Promise<Record<string, unknown> | [number, CutoverError]> {
   const text = await readBody(request, MAX_REQUEST_BYTES);
-  if (text === undefined) throw new CutoverError('too_large', tooLarge(MAX_REQUEST_BYTES).error.message, 'Send less.');
+  if (text === undefined)
+    return [413, new CutoverError('too_large', tooLarge(MAX_REQUEST_BYTES).error.message, 'Send less.')];
   if (text !== '' && !isJsonContentType(headerOf(request, 'content-type'))) {
     return [415, new CutoverError('invalid_arguments', 'The request is not JSON.', HINT)];
   }
   const decoded = decodeMessage(text.replace(/^\uFEFF/, '') || '{}', MAX_REQUEST_DEPTH);
   if ('refusal' in decoded) {
     const { code, message } = decoded.refusal.error;
-    throw new CutoverError(code === ProtocolErrorCode.ParseError ? 'invalid_arguments' : 'too_large', message, HINT);
+    const error = new CutoverError(
+      code === ProtocolErrorCode.ParseError ? 'invalid_arguments' : 'too_large',
+      message,
+      HINT,
+    );
+    return [statuses[error.code], error];
   }
-  return replyTo(await source.callTool(toolCallOf({ name: rest[0], arguments: decoded.message }), context));
+  const given = decoded.message ?? {};
+  return isObject(given)
+    ? given
+    : [400, new CutoverError('invalid_arguments', 'The arguments are not an object.', HINT)];
 }
 
 function replyTo({ result, outcome, code = 'upstream_error', protocolError }: Answer): Reply {
