@@ -78,7 +78,7 @@ export class Connection {
     if ('command' in address) return this.#openOver(new ChildTransport(address, maxAnswerBytes));
     if (address.transport === 'sse') return this.#openOver(new SseWire(address, maxAnswerBytes));
     await this.#openOver(new HttpWire(address, maxAnswerBytes)).catch(async (refusal) => {
-      if (this.#closed || !(refusal instanceof HttpRefusal && [404, 405].includes(refusal.status))) throw refusal;
+      if (this.#closed || !(refusal instanceof HttpRefusal && [400, 404, 405].includes(refusal.status))) throw refusal;
       await this.#openOver(new SseWire(address, maxAnswerBytes)).catch(() => Promise.reject(refusal));
     });
   }

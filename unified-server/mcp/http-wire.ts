@@ -4,6 +4,7 @@ import { MODERN_REVISION } from './message.ts';
 import { standardHeaders } from './request-headers.ts';
 import {
   deliver,
+  deliverEvent,
   fetchFrom,
   HttpRefusal,
   isEventStream,
@@ -101,10 +102,11 @@ export class HttpWire implements Wire {
       );
       opened();
       if (response && isEventStream(response)) {
-        [wasOpen, waitMs] = [true, RETRY_MS];
-        await readEvents(response, this.#maxBytes, this.#events.refused, ({ data }) =>
-          deliver(data, this.#events),
+        wasOpen = true;
+        const retryMs = await readEvents(response, this.#maxBytes, this.#events.refused, (event) =>
+          deliverEvent(event, this.#events),
         ).catch(() => {});
+        waitMs = Math.max(retryMs ?? 0, RETRY_MS);
       } else if (response) {
         const refusal = this.#refusal(response.status, await readText(response, this.#maxBytes));
         if (wasOpen && refusal instanceof SessionExpired) return expired();
@@ -118,6 +120,7 @@ export class HttpWire implements Wire {
   async #follow(first: Response, signal: AbortSignal, id: Message['id']): Promise<void> {
     let answered = id === undefined;
     let last: string | undefined;
+    let waitMs = RETRY_MS;
     const events: WireEvents = {
       ...this.#events,
       received: (message, during) => {
@@ -130,12 +133,15 @@ export class HttpWire implements Wire {
       events.refused(id, reason);
     };
     for (let response = first; isEventStream(response); ) {
-      await readEvents(response, this.#maxBytes, refused, (event) => {
+      const retryMs = await readEvents(response, this.#maxBytes, refused, (event) => {
         last = event.id ?? last;
-        deliver(event.data, events, id);
+        deliverEvent(event, events, id);
+        // A server need not end a resumed stream after the answer.
+        if (answered && response !== first) this.abandon(id);
       });
       if (answered || last === undefined) return;
-      await sleep(RETRY_MS, undefined, { signal });
+      waitMs = retryMs ?? waitMs;
+      await sleep(waitMs, undefined, { signal });
       response = await this.#fetch(
         'GET',
         { signal, ...PATIENTLY },

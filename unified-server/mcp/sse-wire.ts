@@ -1,6 +1,6 @@
 import { stringifyJson } from '../../core/json.ts';
 import {
-  deliver,
+  deliverEvent,
   fetchFrom,
   HttpRefusal,
   isEventStream,
@@ -63,8 +63,8 @@ export class SseWire implements Wire {
       headers: { accept: 'text/event-stream' },
     });
     if (!isEventStream(response)) throw new HttpRefusal(response.status, await readText(response, this.#maxBytes));
-    await readEvents(response, this.#maxBytes, events.refused, ({ event, data }) =>
-      event === 'endpoint' ? named(data) : deliver(data, events),
+    await readEvents(response, this.#maxBytes, events.refused, (event) =>
+      event.event === 'endpoint' ? named(event.data) : deliverEvent(event, events),
     );
     throw new Error('Connection closed');
   }

@@ -1,10 +1,12 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
-import { withinOrigin } from '../access/redirects.ts';
+import { type Fetch, withinOrigin } from '../access/redirects.ts';
 import { decodeMessage, EDGE_LENGTH, idAtEdges } from './message.ts';
 
 export const MAX_ANSWER_DEPTH = 1000;
+/** A longer timer would fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Any JSON-RPC message. */
 export interface Message {
@@ -37,7 +39,7 @@ export interface Remote {
   url: string;
   headers?: Readonly<Record<string, string>>;
   /** Makes every request, so that it can add headers which change. */
-  fetch?: (url: string | URL, init?: RequestInit) => Promise<Response>;
+  fetch?: Fetch;
   /** With `sse`, Streamable HTTP is not tried first. */
   transport?: 'http' | 'sse';
 }
@@ -104,15 +106,19 @@ export async function readText(response: Response, maxBytes: number): Promise<st
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** Reads a stream to its end. An event that is too large is skipped, and the call that it answers is refused. */
+/**
+ * Reads a stream to its end, and gives the wait that it asked for before the next. An event that is too large is
+ * skipped, and the call that it answers is refused.
+ */
 export async function readEvents(
   response: Response,
   maxBytes: number,
   refused: WireEvents['refused'],
   onEvent: (event: EventSourceMessage) => void,
-): Promise<void> {
+): Promise<number | undefined> {
   const decoder = new TextDecoder();
-  const parser = createParser({ onEvent });
+  let retryMs: number | undefined;
+  const parser = createParser({ onEvent, onRetry: (ms) => (retryMs = Math.min(ms, MAX_TIMER_MS)) });
   let [head, tail, length] = ['', '', 0];
   for await (const chunk of response.body ?? []) {
     for (const line of decoder.decode(chunk, { stream: true }).match(/[^\n]*\n|[^\n]+/g) ?? []) {
@@ -128,9 +134,15 @@ export async function readEvents(
       [head, tail, length] = ['', '', 0];
     }
   }
+  return retryMs;
 }
 
-/** Hands on the messages in a body or an event. */
+/** Events of other types, such as a server's pings, hold no message. */
+export function deliverEvent({ event, data }: EventSourceMessage, events: WireEvents, during?: Message['id']): void {
+  if (!event || event === 'message') deliver(data, events, during);
+}
+
+/** Hands on the messages in a text. */
 export function deliver(text: string, events: WireEvents, during?: Message['id']): void {
   if (text === '') return;
   const decoded = decodeMessage(text, MAX_ANSWER_DEPTH);
