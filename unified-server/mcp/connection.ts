@@ -6,6 +6,7 @@ import {
   LOG_LEVEL_META_KEY,
   PROTOCOL_VERSION_META_KEY,
   ProtocolError,
+  ProtocolErrorCode,
   SERVER_INFO_META_KEY,
   SUBSCRIPTION_ID_META_KEY,
 } from '@modelcontextprotocol/server';
@@ -20,7 +21,7 @@ import { MODERN_REVISION } from './message.ts';
 import { Peer, type PeerEvents } from './peer.ts';
 import { type Asker, heldCalls, type UpstreamLimits } from './pending-call.ts';
 import { SseWire } from './sse-wire.ts';
-import { type Notice, VIA_KEY } from './tool-source.ts';
+import { VIA_KEY } from './tool-source.ts';
 import { traceHeaders, withTrace } from './trace.ts';
 import { HttpRefusal, type Remote, type Wire } from './wire.ts';
 
@@ -49,7 +50,6 @@ export class Connection {
   readonly #limits: UpstreamLimits;
   readonly #audience: Audience;
   readonly #events: ConnectionEvents;
-  readonly #acknowledgements: (() => void)[] = [];
   #peer!: Peer;
   #isCutover = false;
   #logging: Promise<unknown> | undefined;
@@ -106,7 +106,11 @@ export class Connection {
 
   /** Has the server report changes to a resource, until `until` is aborted. */
   async subscribe(uri: string, until: AbortSignal): Promise<void> {
-    if (this.modern) return this.#listen({ resourceSubscriptions: [uri] }, until);
+    if (this.modern) {
+      const granted = await this.#listen({ resourceSubscriptions: [uri] }, until);
+      if (!isObject(granted) || [granted.resourceSubscriptions].flat().includes(uri)) return;
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'The server does not report changes to that resource.');
+    }
     const unsubscribe = (): unknown => this.#peer.request('resources/unsubscribe', { uri }).catch(() => {});
     until.addEventListener('abort', unsubscribe);
     await this.#peer.request('resources/subscribe', { uri }, OPENING);
@@ -119,7 +123,8 @@ export class Connection {
 
   async #openOver(wire: Wire): Promise<void> {
     this.#peer = new Peer(wire, this.#limits, this.#audience, {
-      noticed: (notice) => this.#hear(notice),
+      noticed: (notice) =>
+        this.#events.noticed({ ...notice, params: withoutMeta(notice.params ?? {}, SUBSCRIPTION_ID_META_KEY) }),
       lost: () => {
         this.#closed = true;
         if (this.#opened) this.#events.lost();
@@ -165,11 +170,11 @@ export class Connection {
     this.#peer.keepsToStreams = this.#isCutover && this.#peer.wire instanceof HttpWire;
   }
 
-  /** Keeps a 2026 subscription open. It settles once the server has acknowledged it. */
-  #listen(notifications: Result, signal?: AbortSignal): Promise<void> {
-    const keepOpen = async (): Promise<void> => {
+  /** Keeps a 2026 subscription open. Gives what the server has agreed to, or nothing if it is slow to say. */
+  #listen(notifications: Result, signal?: AbortSignal): Promise<unknown> {
+    const keepOpen = async (acknowledged: Asker['acknowledged']): Promise<void> => {
       while (!this.#closed && !signal?.aborted) {
-        const asker = { signal, patienceMs: Number.POSITIVE_INFINITY };
+        const asker = { signal, patienceMs: Number.POSITIVE_INFINITY, acknowledged };
         await this.#peer.request('subscriptions/listen', enveloped({ notifications }), asker).catch((reason) => {
           if (reason instanceof ProtocolError) throw reason;
         });
@@ -177,15 +182,9 @@ export class Connection {
       }
     };
     return new Promise((resolve, reject) => {
-      this.#acknowledgements.push(resolve);
       setTimeout(resolve, ACKNOWLEDGE_MS).unref();
-      keepOpen().catch(signal ? reject : () => resolve());
+      keepOpen(resolve).catch(signal ? reject : () => resolve(undefined));
     });
-  }
-
-  #hear(notice: Notice): void {
-    if (notice.method === 'notifications/subscriptions/acknowledged') this.#acknowledgements.shift()?.();
-    else this.#events.noticed({ ...notice, params: withoutMeta(notice.params ?? {}, SUBSCRIPTION_ID_META_KEY) });
   }
 }
 

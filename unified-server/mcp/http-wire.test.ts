@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { SUBSCRIPTION_ID_META_KEY } from '@modelcontextprotocol/server';
 import { expect, test } from 'vitest';
 import { onCleanup } from '../../testing/cleanup.ts';
+import { MODERN_REVISION } from './message.ts';
 import { Upstream } from './upstream.ts';
 
 const CALL = { tool: 'any', arguments: {} };
@@ -84,4 +86,21 @@ test.each([400, 404, 405])('a server that answers a POST with %i is tried over l
     return response.writeHead(202).end();
   });
   expect(await upstream.callTool(CALL)).toEqual({ outcome: 'ok', result: RESULT });
+});
+
+test('a subscription holds only if a 2026 server has acknowledged that very resource', async () => {
+  const upstream = await upstreamOf(({ id, method, params }, response) => {
+    if (method === 'initialize') return response.writeHead(400).end();
+    if (method === 'server/discover')
+      return stream(response).end(event({ id, result: { supportedVersions: [MODERN_REVISION] } }));
+    const resourceSubscriptions = params.notifications.resourceSubscriptions.filter((uri) => uri === 'test://kept');
+    const granted = { notifications: { resourceSubscriptions }, _meta: { [SUBSCRIPTION_ID_META_KEY]: id } };
+    return stream(response).write(event({ method: 'notifications/subscriptions/acknowledged', params: granted }));
+  });
+  const subscribe = (uri: string) =>
+    upstream.request({ method: 'resources/subscribe', params: { uri } }, { held: new AbortController().signal });
+  expect(await Promise.all([subscribe('test://other'), subscribe('test://kept')])).toMatchObject([
+    { outcome: 'error', protocolError: { code: -32602 } },
+    { outcome: 'ok' },
+  ]);
 });

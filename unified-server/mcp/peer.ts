@@ -1,4 +1,4 @@
-import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { ProtocolError, ProtocolErrorCode, SUBSCRIPTION_ID_META_KEY } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
 import { isObject } from '../../core/json.ts';
 import { Roster } from '../../core/roster.ts';
@@ -122,7 +122,10 @@ export class Peer {
     if (method === 'notifications/progress') this.#calls.get(params.progressToken)?.progress(params);
     else if (method === 'notifications/cancelled') {
       for (const call of this.#calls.values()) call.withdraw(params.requestId);
-    } else if (/\/(list_changed|updated|acknowledged)$/.test(method)) this.#events.noticed({ method, params });
+    } else if (method === 'notifications/subscriptions/acknowledged') {
+      const id = during ?? (params._meta as Result | undefined)?.[SUBSCRIPTION_ID_META_KEY];
+      this.#calls.get(id)?.acknowledge(params.notifications);
+    } else if (/\/(list_changed|updated)$/.test(method)) this.#events.noticed({ method, params });
     else {
       const call = this.#ownerOf(during);
       const only = this.#audience.listener(this.keepsToStreams);

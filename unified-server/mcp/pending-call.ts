@@ -18,6 +18,8 @@ export interface UpstreamLimits {
 export interface Asker extends Partial<Pick<CallContext, 'principal' | 'signal' | 'via' | 'back' | 'held' | 'trace'>> {
   /** Replaces `silenceMs`. */
   patienceMs?: number;
+  /** With `subscriptions/listen`: hears which of the notifications the server has agreed to send. */
+  acknowledged?(notifications: unknown): void;
 }
 
 interface Line {
@@ -144,6 +146,10 @@ export class PendingCall {
     const progressToken = (this.#asker.back?.params._meta as Result | undefined)?.progressToken;
     if (progressToken !== undefined)
       this.notify({ method: 'notifications/progress', params: { ...params, progressToken } });
+  }
+
+  acknowledge(notifications: unknown): void {
+    this.#asker.acknowledged?.(notifications);
   }
 
   notify(notice: Notice): void {
