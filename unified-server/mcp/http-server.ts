@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { unescape as unescapeUrl } from 'node:querystring';
 import {
   localhostAllowedHostnames,
   ProtocolErrorCode,
@@ -12,21 +11,18 @@ import { CutoverError, messageOf, toCutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
 import { challenge, jwtIn, METADATA_PATH, resourceMetadata } from '../access/challenge.ts';
 import type { SignIn } from '../access/jwt.ts';
-import { type Principal, ROOT_ENDPOINT } from '../access/principal.ts';
+import type { Principal } from '../access/principal.ts';
 import { Refusals, reasonToRefuse } from '../access/refusals.ts';
 import { statuses } from '../rest/statuses.ts';
 import { Drain, notStarted } from './drain.ts';
 import { bearerOf, headerOf, sendJson } from './http-messages.ts';
 import { errorResponse, refusalOf, SERVER_ERROR } from './message.ts';
+import { pathOf, type Route, routeOf } from './paths.ts';
 import type { Recorder } from './recorded.ts';
 import type { ToolSource } from './tool-source.ts';
 import { Transports } from './transports.ts';
 
-/** The segment below an endpoint at which clients of legacy SSE look for it. */
-const LEGACY_SSE = 'sse';
-
-/** The segment below an endpoint at which REST calls its tools. */
-export const REST_CALLS = 'tools';
+export { pathOf };
 
 /** Answers every request below a path. It checks Origin and token itself. */
 export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
@@ -82,46 +78,6 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
-export function pathOf(endpoint: string): string {
-  if (endpoint === ROOT_ENDPOINT) return '/mcp';
-  return endpoint.startsWith('legacy/') ? `/${endpoint}/mcp` : `/mcp/${endpoint}`;
-}
-
-function endpointAt(url: string): string | undefined {
-  const found = /^\/(?:mcp(?:\/([^/?]+))?|(legacy\/[^/?]+)\/mcp)\/?(?:\?|$)/.exec(url);
-  // A name holds no slash, so an encoded one must not lead from one form of path to the other.
-  return found && !/%2f/i.test(found[0]) ? unescapeUrl(found[1] ?? found[2] ?? ROOT_ENDPOINT) : undefined;
-}
-
-/** Where the further paths of an endpoint start. No endpoint can be named `-`. */
-export function pathBelow(endpoint: string): string {
-  return endpoint === ROOT_ENDPOINT ? '/mcp/-' : pathOf(endpoint);
-}
-
-interface Route {
-  endpoint?: string;
-  serve?: Below;
-  rest: string[];
-  /** The one that a REST call names. */
-  tool?: string;
-}
-
-function routeOf(url: string, below: HttpOptions['below']): Route {
-  const endpoint = endpointAt(url);
-  if (endpoint !== undefined) return { endpoint, rest: [] };
-  const [, base = '', first = '', rest = ''] =
-    /^(\/mcp\/[^/?]+|\/legacy\/[^/?]+\/mcp)\/([^/?]+)([^?]*)/.exec(url) ?? [];
-  const serve = below?.get(first);
-  if (!serve && !(first === LEGACY_SSE && rest === '')) return { rest: [] };
-  const [, ...segments] = rest.split('/').map((segment) => unescapeUrl(segment));
-  return {
-    endpoint: base === pathBelow(ROOT_ENDPOINT) ? ROOT_ENDPOINT : endpointAt(base),
-    serve,
-    rest: segments,
-    tool: first === REST_CALLS ? segments[0] : undefined,
-  };
-}
-
 function notFound(response: ServerResponse): void {
   sendJson(response, 404, errorResponse(SERVER_ERROR, 'Nothing is served at this path.'));
 }
@@ -172,7 +128,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
   async function turnAway(
     request: IncomingMessage,
     response: ServerResponse,
-    { serve, tool }: Route,
+    { serve, tool }: Route<Below>,
     endpoint: string,
     found: Principal | CutoverError | undefined,
     reason?: CutoverError,
