@@ -5,7 +5,7 @@ import { checkIsolation, type IsolationOptions } from '../parity/isolation/check
 import type { IsolationReport } from '../parity/isolation/report.ts';
 import type { Session, Target } from '../parity/isolation/subject.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
-import { pathOf } from '../unified-server/mcp/http-server.ts';
+import { pathOf } from '../unified-server/mcp/paths.ts';
 import { Upstream } from '../unified-server/mcp/upstream.ts';
 import { limitsOf } from '../unified-server/postgres/config.ts';
 import { Policy } from '../unified-server/sql-guard/policy.ts';

@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import { CutoverError } from '../../core/errors.ts';
 import { plainName } from '../../core/names.ts';
 import { localPrincipal, type Principal, ROOT_ENDPOINT } from '../../unified-server/access/principal.ts';
-import { pathOf } from '../../unified-server/mcp/http-server.ts';
+import { pathOf } from '../../unified-server/mcp/paths.ts';
 import { serveOverStreams } from '../../unified-server/mcp/stdio.ts';
 import type { ToolSource } from '../../unified-server/mcp/tool-source.ts';
 import { databaseUrl } from '../../unified-server/postgres/url.ts';

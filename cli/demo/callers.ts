@@ -4,7 +4,7 @@ import { cancelled } from '../../core/errors.ts';
 import { shimEndpoint } from '../../parity/usage.ts';
 import { eventsOf } from '../../streams/event-log.ts';
 import type { EventOf } from '../../streams/events.ts';
-import { pathOf } from '../../unified-server/mcp/http-server.ts';
+import { pathOf } from '../../unified-server/mcp/paths.ts';
 import type { DemoShim, Stage } from './stage.ts';
 
 const SHADOW_TIMEOUT_MS = 60_000;

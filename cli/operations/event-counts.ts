@@ -1,7 +1,7 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import { type EventLog, withAppend } from '../../streams/event-log.ts';
 import type { BodyOf, EventBody } from '../../streams/events.ts';
-import { pathOf } from '../../unified-server/mcp/http-server.ts';
+import { pathOf } from '../../unified-server/mcp/paths.ts';
 
 /** Stands for every name that a caller made up. */
 export const UNKNOWN = '(unknown)';

@@ -22,8 +22,6 @@ import type { Recorder } from './recorded.ts';
 import type { ToolSource } from './tool-source.ts';
 import { Transports } from './transports.ts';
 
-export { pathOf };
-
 /** Answers every request below a path. It checks Origin and token itself. */
 export type Mount = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
