@@ -7,7 +7,7 @@ export const ROOT_ENDPOINT = '';
 /** Whoever makes a call, and what they may reach. */
 export interface Principal {
   name: string;
-  /** Each is `product/instance`, where either part may be `*`. */
+  /** Each is `product/instance`. A `*` stands for every instance, or twice for everything. */
   grants: readonly string[];
   scopes: readonly Scope[];
   endpoints: readonly string[];

@@ -6,13 +6,13 @@ import type { EventLog } from '../../streams/event-log.ts';
 import type { Collection, State } from '../../streams/state.ts';
 import type { Principal } from './principal.ts';
 
-export interface TokenRecord extends Principal {
+interface TokenRecord extends Principal {
   createdAt: number;
   expiresAt?: number;
   revokedAt?: number;
 }
 
-export type TokenStatus = 'active' | 'expired' | 'revoked';
+type TokenStatus = 'active' | 'expired' | 'revoked';
 
 /** A token is 256 random bits, so a fast hash cannot be searched backwards. */
 export function hashToken(token: string): string {

@@ -37,7 +37,7 @@ const clientInfo = { name: 'cutover', version };
 /** A 2025 server is told once, for all callers. What a caller cannot answer is refused when it is asked. */
 const ANSWERABLE = { sampling: { tools: {} }, elicitation: { form: {}, url: {} } };
 
-export interface ConnectionEvents extends PeerEvents {
+interface ConnectionEvents extends PeerEvents {
   /** The server has forgotten our session. */
   expired(): void;
 }

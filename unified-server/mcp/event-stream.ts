@@ -8,7 +8,7 @@ const CHECKS_PER_KEEP_ALIVE = 15;
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
 
 /** Whether the token of a request is still good. */
-export type Recheck = () => boolean | Promise<boolean>;
+export type Recheck = () => Promise<boolean>;
 
 /** A response of server-sent events, which ends when its token does. */
 export class EventStream {
@@ -26,12 +26,7 @@ export class EventStream {
     let checks = 0;
     const timer = setInterval(async () => {
       if (++checks % CHECKS_PER_KEEP_ALIVE === 0) this.#write(': keep-alive\n\n');
-      if (
-        !(await Promise.resolve()
-          .then(recheck)
-          .catch(() => false))
-      )
-        this.end();
+      if (!(await recheck().catch(() => false))) this.end();
     }, CHECK_MS).unref();
     this.ended.addEventListener('abort', () => clearInterval(timer));
     response.on('close', () => this.end());

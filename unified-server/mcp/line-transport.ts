@@ -13,7 +13,7 @@ import { decodeMessage, EDGE_LENGTH, errorResponse, idAtEdges, idOf, tooLarge } 
 
 const NEWLINE = 0x0a;
 
-export interface LineOptions {
+interface LineOptions {
   maxBytes: number;
   maxDepth: number;
   /** What the other side can take. A larger message is not sent. */

@@ -16,7 +16,7 @@ const DRAIN_MS = 1500;
 const SESSION = 'stdio';
 const MAX_LISTENS = 1000;
 
-export interface StdioOptions {
+interface StdioOptions {
   input: Readable;
   output: Writable;
   /** Asked on every request, so that a revocation takes hold. */

@@ -1,7 +1,8 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
+import { CutoverError, cancelled } from '../../core/errors.ts';
 import { asText } from '../../core/json.ts';
 import { drained } from '../../core/shutdown.ts';
+import { reasonOf } from '../access/issuer.ts';
 import type { Principal } from '../access/principal.ts';
 import { Audience } from './audience.ts';
 import { type Address, Connection } from './connection.ts';
@@ -210,9 +211,7 @@ export class Upstream implements ToolSource {
   }
 
   #unavailable(cause: unknown, lastWords = ''): CutoverError {
-    // `fetch` says only "fetch failed", and keeps the reason in its cause.
-    const reason = messageOf(cause instanceof TypeError && cause.cause ? cause.cause : cause);
-    const message = `Cannot reach ${this.#name}: ${reason}${lastWords && `. It said: ${lastWords}`}`;
+    const message = `Cannot reach ${this.#name}: ${reasonOf(cause)}${lastWords && `. It said: ${lastWords}`}`;
     return new CutoverError('unavailable', message, 'Check that it runs, and its address and credentials.', { cause });
   }
 }
