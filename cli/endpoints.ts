@@ -1,4 +1,5 @@
 import { CutoverError } from '../core/errors.ts';
+import { shimEndpoint } from '../parity/usage.ts';
 import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
 import type { Config } from './config.ts';
 
@@ -8,7 +9,7 @@ export function writtenEndpoint(endpoint: string): string {
 }
 
 export function endpointsOf(config: Config): string[] {
-  return [ROOT_ENDPOINT, ...config.endpoints.keys(), ...[...config.legacy.keys()].map((name) => `legacy/${name}`)];
+  return [ROOT_ENDPOINT, ...config.endpoints.keys(), ...[...config.legacy.keys()].map(shimEndpoint)];
 }
 
 export function findEndpoint(config: Config, written: string): string {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { CutoverError } from '../../core/errors.ts';
 import { plainName } from '../../core/names.ts';
+import { shimEndpoint } from '../../parity/usage.ts';
 import { localPrincipal, type Principal, ROOT_ENDPOINT } from '../../unified-server/access/principal.ts';
 import { pathOf } from '../../unified-server/mcp/paths.ts';
 import { serveOverStreams } from '../../unified-server/mcp/stdio.ts';
@@ -31,7 +32,7 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const config = url === undefined ? configOf(invocation) : configForUrl(url, invocation);
   const chosen = endpoint === undefined ? undefined : [findEndpoint(config, endpoint)];
   const served = chosen ?? (stdio ? [ROOT_ENDPOINT] : endpointsOf(config));
-  const watching = [...config.legacy.keys()].filter((name) => served.includes(`legacy/${name}`));
+  const watching = [...config.legacy.keys()].filter((name) => served.includes(shimEndpoint(name)));
 
   const runtime = await openRuntime(invocation, config);
   if (invocation.stderr === process.stderr) logProcessFaults(runtime.logger);

@@ -14,6 +14,7 @@ import type { Invocation, Report } from '../invocation.ts';
 import { parseOptions } from '../options.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 import { stampOf, waiverSource } from '../shims.ts';
+import { unused } from '../unused-name.ts';
 
 interface Flags {
   preset?: boolean;
@@ -82,9 +83,7 @@ async function drafted(
   if (given && taken.includes(given))
     throw new CutoverError('conflict', `${shim} already has a waiver named ${given}.`, 'Choose another --name.');
   const rule = draftRule(group, exact);
-  const stem = `${rule.calls?.has ?? group.reason}-${id}`;
-  let name = given ?? stem;
-  for (let count = 2; taken.includes(name); count++) name = `${stem}-${count}`;
+  const name = given ?? unused(`${rule.calls?.has ?? group.reason}-${id}`, new Set(taken));
   return { name, owner, reason, expires, ...rule };
 }
 
