@@ -82,13 +82,13 @@ test("VS Code's file is read with its comments, commas and variables", async () 
     "args": ["@modelcontextprotocol/server-postgres", "\${input:db-url}",], },
     "fs": { "command": "fs", "args": ["\${workspaceFolder}/docs"], "env": { "A": "Bearer \${env:KEY}", "B": null } },},}`;
   const { config, json, dir } = await imported(text, { file: '.vscode/mcp.json' });
-  expect(config).toThrow('the variable DB_URL is not set');
+  expect(config).toThrow('the variable CUTOVER_INPUT_DB_URL is not set');
   expect(json().notes.join()).toContain('DB_URL, KEY');
   expect(json().client.servers.db).toMatchObject({
     type: 'stdio',
-    env: { DB_URL: '${input:db-url}', KEY: '${env:KEY}' },
+    env: { CUTOVER_INPUT_DB_URL: '${input:db-url}', KEY: '${env:KEY}' },
   });
-  const { servers, legacy } = config({ DB_URL: URL, KEY: 'k' });
+  const { servers, legacy } = config({ CUTOVER_INPUT_DB_URL: URL, KEY: 'k' });
   expect(legacy.get('db').args).toContain(URL);
   expect(servers.get('fs')).toMatchObject({ args: [`${dir}/docs`], env: { A: 'Bearer k' }, cwd: dir });
 });
@@ -130,6 +130,15 @@ test.each([
   ['-e', 'DB_PW=hunter2'],
   ['u:hunter2@tcp(db)/x'],
   ['https://x.example/s/hunter2+a/b==/mcp'],
+  ['hunter2'],
+  ['db.internal', 'root', 'p@ss.hunter2'],
+  ['--login', 'me', 'hunter2'],
+  ['--pin=hunter2'],
+  ['-P', 'hunter2'],
+  ['-phunter2'],
+  ['--password', '/hunter2'],
+  ['npx', '-y', 'srv', 'hunter2'],
+  ['docker', 'run', '--rm', 'srv', 'node', 'hunter2'],
 ])('the secret in %s %s goes to .env, and reaches its server', async (...args) => {
   const { read, stdout, config } = await imported({
     mcpServers: { s: { command: 'x', args }, line: { command: `x ${args.join(' ')}` } },
@@ -139,11 +148,54 @@ test.each([
 });
 
 test('packages, paths, images and plain URLs stay readable, and only Cutover itself is left out', async () => {
-  const args = ['-y', '@a/b@1.2', 'C:\\My Files', '--port=80', 'ghcr.io/a/b:1', 'https://x.example/mcp', 'cutover'];
+  const args = ['-y', '@a/b@1.2', 'C:\\My Files', '--port=80', 'ghcr.io/a/b:1', 'https://x.example/mcp', './cutover'];
   const { read } = await imported({
     mcpServers: { s: { command: 'npx', args }, own: { command: '/usr/bin/cutover', args: ['serve', '--stdio'] } },
   });
   expect(parse(read('cutover.yaml')).servers).toEqual({ s: { command: 'npx', args } });
+});
+
+test.each([
+  'npx -y some-server@latest stdio',
+  'uvx some-server --transport streamable-http',
+  'cmd /c npx.cmd -y some-server',
+  '/usr/bin/python3.12 -m some_server config.toml',
+  'docker run -i --rm -e KEY mcp/some-server',
+  'uv --directory /srv run main.py',
+])('the program in `%s` stays readable', async (line) => {
+  const [command, ...args] = line.split(' ');
+  const { read } = await imported({ mcpServers: { s: { command, args, env: { KEY: 'k' } } } });
+  expect(parse(read('cutover.yaml')).servers.s).toMatchObject({ command, args });
+});
+
+test("each of the client's prompts and settings has a variable of its own", async () => {
+  const args = ['${input:api-key}', '${input:api_key}', '${env:API_KEY}', '${input:path}', '${config:a.b}'];
+  const { json, config } = await imported({ servers: { s: { command: 'x', args }, t: { command: 'x', args } } });
+  const { env } = json().client.servers.cutover;
+  expect(Object.values(env)).toEqual(args);
+  expect(env).not.toHaveProperty('PATH');
+  const filled = Object.fromEntries(Object.keys(env).map((name, index) => [name, `value ${index}`]));
+  expect(config(filled).servers.get('t').args).toEqual(Object.values(filled));
+});
+
+test.each([
+  [{ command: 'x', sandboxEnabled: true }, 'sandbox'],
+  [{ url: 'https://x.example', oauth: { clientId: 'a' } }, 'signs in'],
+  [{ url: 'https://x.example', auth: { CLIENT_ID: 'a' } }, 'signs in'],
+  [{ url: 'https://x.example', headersHelper: './token.sh' }, 'headers'],
+  [{ type: 'ws', url: '${ADDRESS}' }, 'transport'],
+  [{ type: 'http', url: 'unix:///tmp/server.sock' }, 'transport'],
+])('%j stays with the client, which alone can run it so', async (entry, reason) => {
+  const { json, config } = await imported({ mcpServers: { cutover: entry, other: { command: 'x' } } });
+  expect([...config().servers.keys()]).toEqual(['other']);
+  expect(json().outcomes[0].became).toMatch(new RegExp(`${reason}.*: keep it`));
+  expect(Object.keys(json().client.mcpServers)).toEqual(['cutover-2']);
+});
+
+test("a server that is switched off in Claude Code's project stays so", async () => {
+  const project = { mcpServers: { on: { command: 'x' }, off: { command: 'x' } }, disabledMcpServers: ['off'] };
+  const { config } = await imported({ projects: { '/p': project } });
+  expect([...config().servers.values()].map(({ enabled }) => enabled)).toEqual([true, false]);
 });
 
 test('variables and defaults are secret whatever their letters, and each server keeps its own', async () => {

@@ -4,7 +4,7 @@ import { unescape as percentDecoded } from 'node:querystring';
 import { parseEnvFile } from '../../core/env-file.ts';
 import { CutoverError } from '../../core/errors.ts';
 import type { ClientEntry } from './client-file.ts';
-import { mayBeSecret } from './secret-words.ts';
+import { mayBeSecret, secretsAmong } from './secret-words.ts';
 import type { Variables } from './variables.ts';
 
 /** An entry's variables, with those of its `envFile` under them. */
@@ -45,12 +45,12 @@ export function addressIn(entry: ClientEntry, label: string, workspace: string, 
   // Claude Desktop fills in nothing, and launchers such as mcp-remote then read `${NAME}` from their own environment.
   const own = Object.keys(env).filter((name) => !env[name]?.includes('${'));
   const place = { label: `${label}_arg`, workspace, own };
-  const word = (text: string, before?: string): string =>
-    variables.written(text, { ...place, secret: mayBeSecret(text, before) });
-  const args = entry.args.map((arg, index) => word(arg, entry.args[index - 1]));
+  const words = [entry.command as string, ...entry.args];
+  const secret = secretsAmong(words, Object.keys(env));
+  const [command, ...args] = words.map((word, index) => variables.written(word, { ...place, secret: secret[index] }));
   const cwd = entry.cwd ?? entry.workspace;
   return {
-    command: word(entry.command as string),
+    command,
     args: args.length > 0 ? args : undefined,
     env: hidden(env),
     cwd: cwd && variables.written(cwd.startsWith('${') ? cwd : resolve(workspace, cwd), place),

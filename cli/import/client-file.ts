@@ -20,6 +20,10 @@ const entrySchema = z
     url: z.string().min(1).optional(),
     headers: texts,
     disabled: z.boolean().default(false),
+    sandboxEnabled: z.boolean().optional(),
+    oauth: z.unknown().optional(),
+    auth: z.unknown().optional(),
+    headersHelper: z.unknown().optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either `command` or `url`');
 
@@ -50,21 +54,22 @@ export function readClientFile(path: string): ClientFile {
   const member = (value: unknown, key: string): Record<string, unknown> =>
     isObject(value) && isObject(value[key]) ? value[key] : {};
   const ofVsCode = { ...member(root, 'servers'), ...member(member(root, 'mcp'), 'servers') };
-  const sections: [workspace: string | undefined, entries: Record<string, unknown>][] = [
+  const sections: [workspace: string | undefined, entries: Record<string, unknown>, switchedOff?: unknown[]][] = [
     [workspaceOf(path), { ...member(root, 'mcpServers'), ...ofVsCode }],
     // Claude Code keeps each project's own servers in the user's file.
     ...Object.entries(member(root, 'projects')).map(([folder, project]): (typeof sections)[number] => [
       folder,
       member(project, 'mcpServers'),
+      isObject(project) ? [project.disabledMcpServers].flat() : [],
     ]),
   ];
   const problems: string[] = [];
-  const entries = sections.flatMap(([workspace, section]) =>
+  const entries = sections.flatMap(([workspace, section, switchedOff = []]) =>
     Object.entries(section).flatMap(([name, entry]) => {
       const { data, error } = entrySchema.safeParse(entry);
       for (const issue of error?.issues ?? [])
         problems.push(`${path}: ${[name, ...issue.path].join('.')}: ${issue.message}`);
-      return data ? { ...data, name, workspace } : [];
+      return data ? { ...data, name, workspace, disabled: data.disabled || switchedOff.includes(name) } : [];
     }),
   );
   if (problems.length > 0) throw invalid(problems.join('\n'));

@@ -1,11 +1,13 @@
+import { shimEndpoint } from '../../parity/usage.ts';
 import { builtInNames } from '../../unified-server/gateway/config.ts';
+import { unused } from '../unused-name.ts';
 import { addressIn, environmentOf } from './address.ts';
 import type { ClientEntry } from './client-file.ts';
 import { knownServer, mentionsPostgres } from './known-servers.ts';
-import { unused, type Variables } from './variables.ts';
+import type { Variables } from './variables.ts';
 
 /** The endpoint, and its one namespace, that has every server without a preset. */
-export const GATEWAY = 'all';
+const GATEWAY = 'all';
 
 export interface Plan {
   config: object;
@@ -20,14 +22,13 @@ export interface Plan {
 export function planFor(entries: readonly ClientEntry[], folder: string, variables: Variables): Plan {
   const [products, legacy, servers] = [new Map<string, object>(), new Map<string, object>(), new Map<string, object>()];
   const plan: Plan = { config: {}, endpoints: new Map(), outcomes: [], notes: [] };
-  const [names, clientNames] = [new Set<string>(), new Set<string>()];
+  const names = new Set<string>();
+  const clientNames = new Set(entries.filter(reasonToKeep).map(({ name }) => name));
   const productByUrl = new Map<string, string>();
 
   function add(entry: ClientEntry): string {
-    if (isCutover(entry)) {
-      clientNames.add(entry.name);
-      return 'nothing, since it is Cutover: keep it';
-    }
+    const reason = reasonToKeep(entry);
+    if (reason) return `nothing, since ${reason}: keep it`;
     const workspace = entry.workspace ?? folder;
     const known = entry.disabled ? undefined : knownServer(entry, environmentOf(entry, workspace));
     const plain = plainNameOf(entry.name);
@@ -51,7 +52,7 @@ export function planFor(entries: readonly ClientEntry[], folder: string, variabl
     // The old server could read every schema, and its callers may have.
     products.set(product, { schemas: ['*'], instances: { default: { url } } });
     legacy.set(name, { preset: known.preset, ...address, product });
-    plan.endpoints.set(unused(entry.name, clientNames), `legacy/${name}`);
+    plan.endpoints.set(unused(entry.name, clientNames), shimEndpoint(name));
     return `the shim ${name} (${known.preset}), for the product ${product}`;
   }
 
@@ -63,6 +64,16 @@ export function planFor(entries: readonly ClientEntry[], folder: string, variabl
   };
   if (gateway) plan.endpoints.set(unused('cutover', clientNames), GATEWAY);
   return { ...plan, config: { ...(legacy.size > 0 && { products, legacy }), ...gateway } };
+}
+
+/** Why an entry must stay with the client. */
+function reasonToKeep(entry: ClientEntry): string | undefined {
+  if (isCutover(entry)) return 'it is Cutover';
+  if (entry.sandboxEnabled) return 'Cutover would run it without its sandbox';
+  if (entry.oauth || entry.auth) return 'the client signs in to it';
+  if (entry.headersHelper) return 'the client computes its headers';
+  if (entry.type === 'ws' || /^(?!https?:)\w+:\/\//i.test(entry.url ?? '')) return 'Cutover lacks its transport';
+  return undefined;
 }
 
 function isCutover({ command = '', args }: ClientEntry): boolean {

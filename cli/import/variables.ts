@@ -2,10 +2,12 @@ import { homedir } from 'node:os';
 import { basename, sep } from 'node:path';
 import { envLine } from '../../core/env-file.ts';
 import { CutoverError } from '../../core/errors.ts';
+import { unused } from '../unused-name.ts';
 
-/** Claude Code's `${NAME}` and `${NAME:-default}`, and the `${env:NAME}` and `${input:id}` of VS Code and Cursor. */
 const REFERENCE = /(\$\{[^{}]+\})/;
-const PARTS = /^\$\{(?:(?:env:)?(?<name>[A-Za-z_]\w*)(?::-(?<fallback>.*))?|input:(?<input>.+))\}$/;
+/** Claude Code's `${NAME}` and `${NAME:-default}`, `${env:NAME}`, and what only VS Code knows, such as `${input:id}`. */
+const PARTS =
+  /^\$\{(?:(?:env:)?(?<name>[A-Za-z_]\w*)(?::-(?<fallback>.*))?|(?<asked>(?:input|config|command|workspaceFolder):.+))\}$/;
 /** What stands between the variables of a header or a URL. */
 const HARMLESS = /^(Bearer |Basic |postgres(ql)?:\/\/|[:/@])?$/i;
 
@@ -29,6 +31,7 @@ export class Variables {
   readonly #inFile: ReadonlySet<string>;
   readonly #taken: Set<string>;
   readonly #byValue = new Map<string, string>();
+  readonly #byAsked = new Map<string, string>();
   readonly #defaults = new Map<string, string>();
 
   /** Takes the names that `.env` and the environment have already. */
@@ -62,15 +65,26 @@ export class Variables {
       ['${/}', sep],
     ]).get(part);
     if (predefined !== undefined) return escaped(predefined);
-    const { name, fallback, input } = PARTS.exec(part)?.groups ?? {};
+    const { name, fallback, asked } = PARTS.exec(part)?.groups ?? {};
     if (name !== undefined && part === `\${${name}}` && own.includes(name)) return escaped(part);
-    const variable = name ?? (input && variableName(input));
+    const variable = name ?? (asked && this.#variableFor(asked));
     if (!variable) return undefined;
     this.#taken.add(variable);
     if (fallback !== undefined) this.#defineDefault(variable, fallback);
     if (fallback && place.secret) this.withheld.add(variable);
     else this.fromClient[variable] = part;
     return `\${${variable}}`;
+  }
+
+  /** A name of ours, since `${input:path}` must not set PATH, nor two inputs share a variable. */
+  #variableFor(asked: string): string {
+    const name = this.#byAsked.get(asked) ?? this.#newName(asked);
+    this.#byAsked.set(asked, name);
+    return name;
+  }
+
+  #newName(label: string): string {
+    return unused(variableName(`cutover_${label}`), this.#taken, '_');
   }
 
   /** The real environment wins over the file, which is just what a default means. */
@@ -86,7 +100,7 @@ export class Variables {
 
   #store(value: string, label: string, scope: string): string {
     const key = `${scope}=${value}`;
-    const name = this.#byValue.get(key) ?? unused(variableName(`cutover_${label}`), this.#taken, '_');
+    const name = this.#byValue.get(key) ?? this.#newName(label);
     if (!this.#byValue.has(key)) this.#define(name, value);
     this.#byValue.set(key, name);
     return `\${${name}}`;
@@ -98,14 +112,6 @@ export class Variables {
     if (!line) throw new CutoverError('invalid_file', `The value for ${name} cannot be written to a .env file.`, hint);
     this.lines.push(line);
   }
-}
-
-/** Takes the name, or else the first of `name-2`, `name-3` and so on that is free. */
-export function unused(name: string, taken: Set<string>, separator = '-'): string {
-  let free = name;
-  for (let count = 2; taken.has(free); count++) free = name + separator + count;
-  taken.add(free);
-  return free;
 }
 
 function variableName(text: string): string {
