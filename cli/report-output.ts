@@ -7,18 +7,22 @@ import { stringifyJson } from '../core/json.ts';
 import type { Invocation, Report } from './invocation.ts';
 
 const FORMAT_OF_ENDING: Record<string, string> = { '.json': 'json', '.md': 'markdown', '.xml': 'junit' };
-const INPUT_OPTIONS = ['config', 'calls', 'waivers', 'used'];
+const INPUT_OPTIONS = ['config', 'calls', 'waivers', 'used', 'extension'];
 
 export function formatOf({ options: { json, format, output = '' } }: Invocation): string {
   return json ? 'json' : (format ?? FORMAT_OF_ENDING[extname(output).toLowerCase()] ?? 'text');
 }
 
-/** Fails before a long run rather than after it. An earlier report stays until there is a new one. */
-export async function prepareOutput({ options, cwd }: Invocation): Promise<void> {
+/**
+ * Fails before a long run rather than after it. An earlier report stays until there is a new one. `files` are inputs that
+ * no option names.
+ */
+export async function prepareOutput({ options, cwd }: Invocation, files: readonly string[] = []): Promise<void> {
   if (options.output === undefined) return;
   const path = resolve(cwd, options.output);
   const given: Record<string, unknown> = { config: 'cutover.yaml', ...options };
-  const inputs = INPUT_OPTIONS.flatMap((name) => given[name] ?? []).map((file) => resolve(cwd, String(file)));
+  const named = INPUT_OPTIONS.flatMap((name) => given[name] ?? []);
+  const inputs = [...named, ...files].map((file) => resolve(cwd, String(file)));
   try {
     if (inputs.includes(path)) throw new Error('the command reads it');
     await mkdir(dirname(path), { recursive: true });

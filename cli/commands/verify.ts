@@ -13,9 +13,12 @@ import { envelopeSchema, type LogEvent } from '../../streams/events.ts';
 import { criteriaReport } from '../checklist-report.ts';
 import { NO_EXTENSIONS, withExtension } from '../extensions.ts';
 import type { Invocation, Report } from '../invocation.ts';
+import { prepareOutput } from '../report-output.ts';
 
-export async function verify({ args, cwd, stderr, options }: Invocation<{ extension?: string[] }>): Promise<Report> {
+export async function verify(invocation: Invocation<{ extension?: string[] }>): Promise<Report> {
+  const { args, cwd, stderr, options } = invocation;
   const [dossierPath, logPath] = args.map((path = '') => resolve(cwd, path)) as [string, string];
+  await prepareOutput(invocation, [dossierPath, logPath]);
   const dossier = readDossier(dossierPath);
   // A dossier comes from someone else, so it never chooses the code that runs.
   const extensions = (options.extension ?? []).map((path) => resolve(cwd, path)).reduce(withExtension, NO_EXTENSIONS);
