@@ -60,6 +60,8 @@ describe.each([
     const { files } = JSON.parse(await place.succeed('decommission', 'retire', 'old', '--json'));
     writeFileSync(join(place.dir, 'log.jsonl'), await place.succeed('log', 'export'));
     expect(await place.succeed('decommission', 'verify', files[0], 'log.jsonl')).toContain('bears out');
+    const overwriting = await place.cli('decommission', 'verify', files[0], 'log.jsonl', '--output', files[0]);
+    expect(overwriting).toMatchObject({ status: 2, stderr: expect.stringContaining('the command reads it') });
   });
 });
 
@@ -71,6 +73,45 @@ test('calls that expired before the move to NATS are still replayed, each once',
   const file = join(place.dir, 'cutover.yaml');
   writeFileSync(file, stringify({ ...parse(readFileSync(file, 'utf8')), nats: ownStream(server.url) }));
   expect((await place.cli('parity', 'replay', 'old', '--json')).json().counts.match).toBe(5);
+});
+
+test('`parity names` and the checklist agree about calls that have expired', async () => {
+  const place = await migration();
+  const names = async () => (await place.cli('parity', 'names', '--json')).json().shims[0];
+  async function verdicts() {
+    const { criteria } = (await place.cli('decommission', 'check', 'old', '--json')).json();
+    return [(await names()).holds, criteria[0].status];
+  }
+  async function expire() {
+    // Retention keeps the last event, so that is made a heartbeat.
+    await place.cli('decommission', 'check', 'old');
+    await trim(place.dir, 100);
+    expect(await place.events('call')).toEqual([]);
+  }
+  await place.client.call('query', { sql: 'select 1' });
+  await place.client.call('qeury').catch(() => {});
+  await expire();
+  await place.client.call('query', { sql: 'select 1' });
+  await place.client.call('query', { sql: 'select 2' });
+  await expire();
+  await place.client.call('query', { sql: 'select 1' });
+  expect(await verdicts()).toEqual([true, 'pass']);
+  expect((await names()).tools).toContainEqual(expect.objectContaining({ tool: 'query', calls: 2 }));
+
+  await place.succeed('route', 'old', 'unified', '--force', '--reason', 'a test');
+  await place.client.call('forgotten').catch(() => {});
+  await expire();
+  expect(await verdicts()).toEqual([false, 'fail']);
+  await place.as('first', 'decommission', 'attest', 'old', 'names');
+  expect(await verdicts()).toEqual([true, 'pass']);
+
+  await place.succeed('route', 'old', 'legacy');
+  await place.client.call('query', { sql: 'select 3' });
+  await expire();
+  const file = join(place.dir, 'cutover.yaml');
+  writeFileSync(file, readFileSync(file, 'utf8').replace('preset: server-postgres', 'preset: dbhub'));
+  expect(await verdicts()).toEqual([false, 'fail']);
+  expect((await names()).tools).toContainEqual(expect.objectContaining({ tool: 'query', problems: ['no such tool'] }));
 });
 
 test('events that NATS has not got are kept, whatever their age and size', async () => {

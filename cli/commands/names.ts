@@ -2,12 +2,14 @@ import { resolve } from 'node:path';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
 import { counted } from '../../core/words.ts';
 import { RESOURCE_READ } from '../../legacy-shims/requests.ts';
+import { CallCheck } from '../../parity/call-check.ts';
 import { readNameList } from '../../parity/name-list.ts';
 import { NameDiff, type NameRow } from '../../parity/names.ts';
 import { isUseOf } from '../../parity/usage.ts';
 import { eventsOf } from '../../streams/event-log.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
 import { openCatalogue } from '../catalogue.ts';
+import { ExpiredUse } from '../expired-use.ts';
 import type { Case, Invocation, Report } from '../invocation.ts';
 import { openRuntime } from '../runtime.ts';
 import { openPairing } from '../shims.ts';
@@ -40,15 +42,27 @@ export async function names(invocation: Invocation<{ used?: string[] }>): Promis
         stderr.write(`${printable(runtime.secrets.hide(messageOf(error)))}\n`);
         return undefined;
       });
-      return { shim, diff: new NameDiff(await pairing.offeredTools(), legacy) };
+      const offered = await pairing.offeredTools();
+      // Ahead of the log, so that a call which expires meanwhile is in one of the two.
+      const expired = await runtime.bookkeeper.withLedger(
+        shim,
+        (ledger) => new ExpiredUse(ledger, new CallCheck(offered)),
+        signal,
+      );
+      return { shim, diff: new NameDiff(offered, legacy), expired };
     }),
   );
   for await (const event of eventsOf(runtime.log)) {
     if (signal.aborted) throw cancelled();
-    for (const { shim, diff } of diffs) if (isUseOf(shim, event)) diff.add(event);
+    for (const { shim, diff, expired } of diffs) {
+      if (!isUseOf(shim, event)) continue;
+      diff.add(event);
+      expired.stillLogged(event);
+    }
   }
 
-  const shims = diffs.map(({ shim, diff }): ShimNames => {
+  const shims = diffs.map(({ shim, diff, expired }): ShimNames => {
+    for (const call of expired.calls()) diff.add(call);
     for (const tool of listed) diff.addListed(tool);
     const tools = diff.rows();
     return { shim, holds: tools.every(({ problems }) => problems.length === 0), tools };
