@@ -7,6 +7,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { hideByLook } from '../../core/secrets.ts';
 import { type NatsConfig, natsSchema } from '../../streams/nats-config.ts';
 import { NatsLink, unreachable } from '../../streams/nats-link.ts';
+import { bucketOf } from '../../streams/state-bucket.ts';
 import type { Invocation } from '../invocation.ts';
 
 /** Apart from those of a real deployment, whose NATS the demo may be pointed at. */
@@ -40,6 +41,9 @@ async function dropEarlierRun(config: NatsConfig): Promise<void> {
   try {
     await link.stream();
     await link.manager.streams.purge(config.stream);
+    // Its tokens and modes, too.
+    const state = `KV_${bucketOf(config)}`;
+    if (await link.find(state)) await link.manager.streams.delete(state);
   } finally {
     await link.close();
   }
