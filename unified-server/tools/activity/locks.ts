@@ -48,7 +48,7 @@ export const listLocks = readTool({
       left join (select c.oid, n.nspname as schema, c.relname as name
                  from pg_class c join pg_namespace n on n.oid = c.relnamespace where ${visible(db)}) t on t.oid = l.table_oid
       where (not l.granted or l.locktype = 'advisory' or t.oid = l.relation)
-        and (${oid}::oid is null or t.oid = ${oid} or pg_partition_root(t.oid) = ${oid}::oid)
+        and (${oid}::oid is null or t.oid = ${oid} or ${oid}::oid in (select pg_partition_ancestors(t.oid)))
       order by l.granted, waiting_seconds desc, a.pid, t.schema, t.name, type, l.mode`;
     return pageWithTexts(db, call, COLUMNS, query, page);
   },

@@ -11,6 +11,10 @@ beforeAll(async () => {
     create table app.earliest partition of app.early for values from (0) to (100);
     create table neighbour.late partition of app.events for values from (100) to (9000);
     insert into app.events select generate_series(90, 8000);
+    create table app.handed (day int primary key) partition by list (day);
+    create table app.handed_on partition of app.handed default partition by list (day);
+    create table neighbour.taken partition of app.handed_on default;
+    insert into app.handed select generate_series(1, 777);
     create table neighbour.log (day int) partition by list (day);
     create table app.our_log partition of neighbour.log default;
 
@@ -46,6 +50,24 @@ describe.each(roles)('as the %s role', (role) => {
         `${table}_pkey`,
       ]);
     }
+  });
+
+  test("a table whose rows are all in a neighbour's partition does not give their number", async () => {
+    expect((await shop.rows('list_tables')).find(({ name }) => name === 'handed').estimated_rows).toBeNull();
+    expect((await shop.ok('describe_table', { table: 'handed' })).estimated_rows).toBeUndefined();
+    expect((await shop.rows('list_partitions')).map(({ name, estimated_rows }) => [name, estimated_rows])).toEqual([
+      ['earliest', '10'],
+      ['early', '10'],
+      ['handed_on', null],
+    ]);
+  });
+
+  test('the locks of a table between two levels are those of its partitions too', async () => {
+    const reader = await database.connect();
+    await reader.query('begin; table app.earliest');
+    const locks = await shop.rows('list_locks', { table: 'early' });
+    await reader.query('rollback');
+    expect(locks).toMatchObject([{ table: 'earliest' }]);
   });
 
   test('the diagnostics cover the tables that list_tables gives', async () => {

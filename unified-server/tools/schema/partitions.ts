@@ -17,8 +17,11 @@ export function partitionTrees(db: Database): Sql {
     where c.relispartition and c.relkind not in ('p', 'I') and above.oid <> c.oid and ${inSchemas(db)} group by 1) tree`;
 }
 
-/** Of the `pg_class` row `c` itself. Null until it has been analysed. */
-export const estimatedRows = sql`case when c.reltuples >= 0 and c.relkind <> 'v' then c.reltuples::int8 end`;
+/**
+ * Of the `pg_class` row `c` itself. Null until it has been analysed. A partitioned table's own figure counts a
+ * neighbour's partitions too, so take that from `partitionTrees`.
+ */
+export const estimatedRows = sql`case when c.reltuples >= 0 and c.relkind not in ('v', 'p') then c.reltuples::int8 end`;
 
 /** True of a partitioned table whose key reads a denied column. The bounds of its partitions are then values of it. */
 export function keyDenied(db: Database, table: Sql): Sql {
@@ -47,9 +50,10 @@ export const listPartitions = readTool({
         select n.nspname as schema, c.relname as name, b.parent::regclass::text as parent,
                ${unlessLocked(isLocked(sql`b.parent`), sql`pg_get_partkeydef(b.parent)`)} as key,
                case when not b.hidden then pg_get_expr(c.relpartbound, 0) end as bound,
-               case when not b.hidden then ${estimatedRows} end as estimated_rows,
+               case when not b.hidden then coalesce(tree.tuples, ${estimatedRows}) end as estimated_rows,
                case when not b.hidden and c.relkind = 'r' then ${totalBytes} end as bytes
-        from ${relations} join below b on b.oid = c.oid where b.parent is not null order by 3, 1, 2`,
+        from ${relations} join below b on b.oid = c.oid left join ${partitionTrees(db)} on tree.root = c.oid
+        where b.parent is not null order by 3, 1, 2`,
       input,
     );
     const hides = rows.objects<{ bound: string | null }>().some(({ bound }) => bound === null);
