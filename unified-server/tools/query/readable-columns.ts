@@ -15,8 +15,10 @@ export interface TableColumn {
   granted: boolean;
 }
 
-export interface ReadableColumns {
+interface ReadableColumns {
   columns: TableColumn[];
+  /** As much of the start of the primary key as may be read. Only that has an index that spares sorting the table. */
+  key: TableColumn[];
   /** Says which were left out. */
   note?: string;
 }
@@ -34,7 +36,6 @@ export async function readableColumns(
     from pg_attribute a join pg_type t on t.oid = a.atttypid
     left join pg_constraint k on k.conrelid = a.attrelid and k.contype = 'p'
     where a.attrelid = ${relation.oid} and a.attnum > 0 and not a.attisdropped order by a.attnum`);
-  if (wanted) return { columns: wanted.map((written) => findColumn(all, written, relation)) };
 
   const judge = (columns: TableColumn[]): Promise<unknown> =>
     db.guard(readStatement(`select ${selectList(columns)} from ${quoted(relation.schema, relation.name)}`));
@@ -42,9 +43,14 @@ export async function readableColumns(
   await judge([]);
   const denied = await deniedAmong(all, judge);
   const columns = all.filter((column) => column.granted && !denied.includes(column));
-  if (columns.length === all.length) return { columns };
+  const key = columns
+    .filter(({ keyPosition }) => keyPosition !== null)
+    .sort((one, other) => Number(one.keyPosition) - Number(other.keyPosition))
+    .filter(({ keyPosition }, index) => keyPosition === index + 1);
+  if (wanted) return { columns: wanted.map((written) => findColumn(all, written, relation)), key };
+  if (columns.length === all.length) return { columns, key };
   const names = all.filter((column) => !columns.includes(column)).map(({ name }) => name);
-  if (columns.length > 0) return { columns, note: `Denied columns are left out: ${names.join(', ')}.` };
+  if (columns.length > 0) return { columns, key, note: `Denied columns are left out: ${names.join(', ')}.` };
   const hint = "Check `denyColumns`, and the grants of the product's database role.";
   throw new CutoverError('denied', `No column of ${relation.schema}.${relation.name} may be read.`, hint);
 }

@@ -21,6 +21,8 @@ const SETUP = `
   create policy mine on app.notes using (body = 'mine');
   create table app.large as select n from generate_series(1, 50000) n;
   create table app.wide as select ${wide};
+  create table app.staff (ssn int primary key, name text);
+  insert into app.staff values (2, 'b'), (1, 'a');
   create table app.empty (n int);
   analyze app.people, app.kids, app.people_copy, app.notes, app.large;`;
 
@@ -33,7 +35,7 @@ beforeAll(async () => {
 describe.each(roles)('as a %s role', (role) => {
   let tools;
   beforeAll(async () => {
-    tools = await toolsOn(database, role, { denyColumns: ['app.people.ssn', 'app.kids_1.ssn'] });
+    tools = await toolsOn(database, role, { denyColumns: ['app.people.ssn', 'app.kids_1.ssn', 'app.staff.ssn'] });
   });
 
   test('a sample is the first rows by key, and says when there are more', async () => {
@@ -47,6 +49,12 @@ describe.each(roles)('as a %s role', (role) => {
     });
     const last = await tools.ok('sample_rows', { ...args, where: 'id > $1', params: [2] });
     expect(last).toMatchObject({ rows: [[3, '10']], truncated: false });
+  });
+
+  test('a sample goes by a key that it does not show, but never by a denied one', async () => {
+    const moods = await tools.ok('sample_rows', { table: 'Order Items', columns: ['mood'] });
+    expect(moods.rows).toEqual([['calm'], [null], ['busy']]);
+    expect((await tools.ok('sample_rows', { table: 'staff', columns: ['name'] })).rows).toEqual([['b'], ['a']]);
   });
 
   test.each([

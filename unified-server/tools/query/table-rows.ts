@@ -43,13 +43,8 @@ export const sampleRows = readTool({
   },
   run: async (db, { table, schema, columns: wanted, where, params, limit }) => {
     const relation = await findRelation(db, table, chosenSchemas(db, schema));
-    const { columns, note } = await readableColumns(db, relation, wanted);
-    const key = columns
-      .filter(({ keyPosition }) => keyPosition !== null)
-      .sort((one, other) => Number(one.keyPosition) - Number(other.keyPosition));
-    // Only a leading part of the key has an index that spares sorting the table.
-    const leading = key.filter(({ keyPosition }, index) => keyPosition === index + 1);
-    const order = leading.length > 0 ? `order by ${selectList(leading)}` : '';
+    const { columns, key, note } = await readableColumns(db, relation, wanted);
+    const order = key.length > 0 ? `order by ${selectList(key)}` : '';
     const text = `select ${selectList(columns)} ${fromWhere(relation, where)} ${order} limit ${limit + 1}`;
     return (await db.query(await db.guard(readStatement(text)), { params, maxRows: limit })).withNote(note);
   },
