@@ -41,7 +41,7 @@ function checks(db: Database, members: Sql, isOwn: Sql, longSeconds: number): Ch
       select 'warning', format('%I.%I', schema, v.table),
              format('%s dead rows, %s%% of the table.%s', dead_rows, dead_percent, case when not autovacuum then ' Autovacuum is off.' end),
              format('vacuum (analyze) %I.%I', schema, v.table)
-      from (${vacuumFigures(members)}) v where vacuum_due and dead_rows >= 10000 and dead_percent >= 25`,
+      from (${vacuumFigures(db, members)}) v where vacuum_due and dead_rows >= 10000 and dead_percent >= 25`,
     connections: sql`
       select ${criticalIf(sql`used >= 95`)}, 'max_connections', format('%s%% of the server''s connections are in use.', used),
              'Close idle sessions, or put a pooler in front. connection_summary shows this product''s.'

@@ -5,7 +5,7 @@ import { roles, toolsOn } from '../../../testing/tools.ts';
 const SETUP = `
   create schema app; create schema neighbour;
   create table app."Order Items" (id serial primary key, note text) with (autovacuum_enabled = off);
-  create table app.tight (id int primary key, note text) with (fillfactor = 50);
+  create table app.tight (id int primary key, note text) with (fillfactor = 50, autovacuum_vacuum_insert_threshold = -1);
   insert into app."Order Items" (note) select repeat('x', 100) from generate_series(1, 80000);
   insert into app.tight select g, repeat('x', 100) from generate_series(1, 20000) g;
   create table app.days (day int primary key) partition by list (day);
@@ -34,6 +34,17 @@ beforeAll(async () => {
   const counted = `select sum(n_tup_del)::int as deleted, sum(n_tup_ins) filter (where relname ~ '^day')::int as days from pg_stat_user_tables`;
   await vi.waitFor(async () => expect(await database.query(counted)).toEqual([{ deleted: 60000, days: 3 }]), 20_000);
   await database.query('analyze');
+});
+
+test('inserts alone make a vacuum due, as they do for autovacuum', async () => {
+  const growing = await createDatabase(`
+    create schema app; create table app.log (n int) with (autovacuum_enabled = off);
+    insert into app.log select generate_series(1, 5000)`);
+  const tools = await toolsOn(growing);
+  const status = () => tools.rows('vacuum_status');
+  await expect.poll(status).toMatchObject([{ dead_rows: '0', vacuum_due: true }]);
+  await growing.query('vacuum app.log');
+  await expect.poll(status).toMatchObject([{ vacuum_due: false }]);
 });
 
 describe.each(roles)('table diagnostics for a %s', (role) => {
