@@ -1,7 +1,7 @@
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { INDEXES_UNJUDGED, lockNote } from '../locked.ts';
-import { ownKey } from '../schema/constraints.ts';
+import { isEnforced, ownKey } from '../schema/constraints.ts';
 import { routines } from '../schema/routines.ts';
 import { byTable, type Filter, inSchemas, isVisible } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
@@ -39,7 +39,7 @@ function tableChecks(db: Database, named: Sql): Checks {
     unvalidated_constraint: sql`
       select 'warning', t.quoted, format('%I is NOT VALID, so older rows may break it.', k.conname),
              format('alter table %s validate constraint %I', t.quoted, k.conname)
-      from ${tables} join pg_constraint k on k.conrelid = t.oid and not k.convalidated and ${ownKey(db)}`,
+      from ${tables} join pg_constraint k on k.conrelid = t.oid and not k.convalidated and ${isEnforced(db)} and ${ownKey(db)}`,
     policies_not_enforced: sql`
       select 'critical', t.quoted, 'It has policies, but row-level security is off.',
              format('alter table %s enable row level security', t.quoted)

@@ -29,7 +29,7 @@ function partsOf(db: Database, schema: string | undefined): Promise<Part[]> {
                case when c.relkind in ('v', 'm') then 'as' || pg_get_viewdef(c.oid) end)
       from c
       union all
-      select 'column', c.nspname, c.relname, a.attname, ${columnBody} from c, ${columns} where a.attrelid = c.oid
+      select 'column', c.nspname, c.relname, a.attname, ${columnBody(db)} from c, ${columns} where a.attrelid = c.oid
       union all
       select 'constraint', c.nspname, c.relname, k.conname, pg_get_constraintdef(k.oid)
       from c join pg_constraint k on k.conrelid = c.oid where ${shownConstraint(db)}

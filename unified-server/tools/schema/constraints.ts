@@ -7,7 +7,8 @@ import { partitionTrees } from './partitions.ts';
 import { byTable, chosen, isVisible, relations } from './scope.ts';
 
 export const constraintKind = sql`case k.contype
-  when 'p' then 'primary key' when 'f' then 'foreign key' when 'u' then 'unique' when 'c' then 'check' when 'x' then 'exclusion' end`;
+  when 'p' then 'primary key' when 'f' then 'foreign key' when 'u' then 'unique' when 'c' then 'check' when 'x' then 'exclusion'
+  when 'n' then 'not null' end`;
 
 /** Of the `pg_constraint` row `k`. Postgres writes a key without opening its table. */
 export const constraintDefinition = (
@@ -19,11 +20,11 @@ export const constraintDefinition = (
 export const indexDefinition = (held: Sql): Sql => unlessLocked(held, sql`pg_get_indexdef(i.indexrelid)`);
 
 /**
- * True of the `pg_constraint` row `k`, unless it is NOT NULL, which shows with its column, a key to a denied table, or
- * one of the copies that Postgres makes of a foreign key for each partition of the table that it points to.
+ * True of the `pg_constraint` row `k`, unless it is a valid NOT NULL, which shows with its column, a key to a denied table,
+ * or one of the copies that Postgres makes of a foreign key for each partition of the table that it points to.
  */
 export function shownConstraint(db: Database): Sql {
-  return sql`k.contype in ('p', 'f', 'u', 'c', 'x') and ${notDenied(db, sql`k.confrelid`)}
+  return sql`(k.contype in ('p', 'f', 'u', 'c', 'x') or k.contype = 'n' and not k.convalidated) and ${notDenied(db, sql`k.confrelid`)}
     and (k.conparentid = 0 or k.conrelid <> (select conrelid from pg_constraint where oid = k.conparentid))`;
 }
 
@@ -42,6 +43,11 @@ export const foreignKeys = sql`${relations}
 /** True of `k` if the product declared it on one of its own tables, and it points to no denied one. */
 export function ownKey(db: Database): Sql {
   return sql`k.conparentid = 0 and ${isVisible(db, sql`k.conrelid`)} and ${notDenied(db, sql`k.confrelid`)}`;
+}
+
+/** True of `k` unless it is NOT ENFORCED, which came in Postgres 18. */
+export function isEnforced({ version }: Database): Sql {
+  return version >= 180_000 ? sql`k.conenforced` : sql`true`;
 }
 
 const action = (code: Sql): Sql => sql`case ${code}

@@ -1,6 +1,6 @@
 import type { Database } from '../../postgres/database.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
-import { columnBody, columns, sequenceOptions } from './columns.ts';
+import { columnBody, columns, notNull, sequenceOptions } from './columns.ts';
 import { shownConstraint } from './constraints.ts';
 import { keyDenied } from './partitions.ts';
 import { isVisible } from './scope.ts';
@@ -72,7 +72,7 @@ export function createTable(db: Database): Sql {
   // A key to the table itself may need one of its indexes first, and CREATE TABLE would drop a NOT VALID.
   const comesLater = sql`(k.contype = 'f' or not k.convalidated)`;
   const members = sql`array_to_string(
-    array(select format('%I %s', a.attname, ${columnBody}) from ${columns}
+    array(select format('%I %s', a.attname, ${columnBody(db)}) from ${columns}
           where a.attrelid = c.oid and (a.attislocal or parents is null) order by a.attnum)
     || array(select ${constraint} from ${constraints} and not ${comesLater} order by k.contype <> 'p', k.conname), e',\n  ')`;
   const server = sql`(
@@ -84,7 +84,7 @@ export function createTable(db: Database): Sql {
     sql`format('ALTER TABLE %s ALTER %I SET %s;', ${name}, a.attname, own.setting)`,
     sql`${columns}, lateral (
           select 'DEFAULT ' || pg_get_expr(d.adbin, d.adrelid) where a.attgenerated = ''
-          union all select 'NOT NULL' where a.attnotnull
+          union all select 'NOT NULL' where ${notNull(db)}
           except
           select unnest(array['DEFAULT ' || pg_get_expr(pd.adbin, pd.adrelid), case when pa.attnotnull then 'NOT NULL' end])
           from pg_inherits h join pg_attribute pa on pa.attrelid = h.inhparent and pa.attname = a.attname

@@ -4,7 +4,7 @@ import { tableName } from '../inputs.ts';
 import { expression, tableLocked, unlessLocked } from '../locked.ts';
 import { columnDenied, noSuchRelation, relationNamed } from '../relations.ts';
 import { readTool } from '../tool.ts';
-import { columns } from './columns.ts';
+import { columns, notNull } from './columns.ts';
 import { constraintDefinition, constraintKind, indexDefinition, ownKey, shownConstraint } from './constraints.ts';
 import { estimatedRows, partitionTrees } from './partitions.ts';
 import { triggerDefinition } from './routines.ts';
@@ -56,7 +56,7 @@ function description(db: Database, table: string, schema: string | undefined, in
         'row_security', ${rowSecurity}, ${inHierarchy ? hierarchyOf(db) : sql`'estimated_rows', (${estimatedRows})::text`},
         'columns', array(
           select json_build_object(
-            'name', a.attname, 'type', format_type(a.atttypid, a.atttypmod), 'nullable', not a.attnotnull,
+            'name', a.attname, 'type', format_type(a.atttypid, a.atttypmod), 'nullable', not ${notNull(db)},
             case a.attgenerated when '' then 'default' else 'generated' end, ${expression(held, sql`d.adbin`)},
             'identity', case a.attidentity when 'a' then 'always' when 'd' then 'by default' end,
             'denied', nullif(${columnDenied(db)}, false),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { findRelation } from '../relations.ts';
 import { readTool } from '../tool.ts';
-import { columns } from './columns.ts';
+import { columns, notNull } from './columns.ts';
 import { columnNames, foreignKeys, ownKey } from './constraints.ts';
 import { type Edge, type Entity, erDiagram } from './mermaid.ts';
 import { chosenSchemas, listed, relations, schemaName } from './scope.ts';
@@ -53,7 +53,7 @@ export const schemaDiagram = readTool({
     const edges = await db.objects<Edge>(sql`
       select ${fullName(sql`n.nspname`, sql`c.relname`)} as from, ${fullName(sql`fn.nspname`, sql`f.relname`)} as to,
              ${columnNames(sql`k.conrelid`, sql`k.conkey`)} as columns,
-             exists (select from pg_attribute where attrelid = c.oid and attnum = any(k.conkey) and not attnotnull) as optional,
+             exists (select from pg_attribute a where a.attrelid = c.oid and a.attnum = any(k.conkey) and not ${notNull(db)}) as optional,
              exists (select from pg_index i where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indpred is null
                        and (i.indkey::int2[])[0:i.indnkeyatts - 1] <@ k.conkey) as unique
       from ${foreignKeys}

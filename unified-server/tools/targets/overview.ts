@@ -7,6 +7,9 @@ import { readTool } from '../tool.ts';
 
 const LARGEST = 5;
 
+/** `datcollate` holds only where libc sorts. Any other provider's locale came in Postgres 15, and was renamed in 17. */
+const collation = sql`coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', d.datcollate)`;
+
 export const databaseOverview = readTool({
   name: 'database_overview',
   description: "A first look: the Postgres version, the role, and the product's size, largest tables and limits.",
@@ -21,7 +24,7 @@ export const databaseOverview = readTool({
       select current_database() as database, current_setting('server_version') as version,
              pg_is_in_recovery() as standby, pg_postmaster_start_time() as started_at,
              current_user as role, current_setting('is_superuser')::bool as superuser,
-             pg_encoding_to_char(d.encoding) as encoding, d.datcollate as collation, current_setting('TimeZone') as time_zone,
+             pg_encoding_to_char(d.encoding) as encoding, ${collation} as collation, current_setting('TimeZone') as time_zone,
              (select coalesce(json_object_agg(kind, count order by kind), '{}') from (
                 select ${relationKind} as kind, count(*) from ${relations} where ${isTableOrView} and ${listed(db)} group by 1) kinds) as counts,
              (select coalesce(sum(bytes), 0)::int8 from stored) as bytes,
