@@ -15,6 +15,7 @@ beforeAll(async () => {
     create table app.a (n int); create index same on app.a (n);
     create table more.b (n int); create index same on more.b (n);
     create table app.events (n int primary key) partition by list (n);
+    create index "by.n" on app.events (n);
     create table app.events_1 partition of app.events for values in (1);
     create table app.events_2 partition of app.events for values in (2);
     create table app.split (n int) partition by list (n); create table hr.part partition of app.split default;
@@ -85,7 +86,9 @@ test.each([
 test.each([
   [{ index: 'more.same' }, { schema: 'more', rebuilt: 1 }],
   [{ index: 'Order Items_pkey', concurrently: false }, { rebuilt: 1 }],
-  [{ table: 'events' }, { rebuilt: 2 }],
+  [{ table: 'events' }, { rebuilt: 4 }],
+  [{ index: 'by.n' }, { name: 'by.n', rebuilt: 2 }],
+  [{ index: 'APP.Events_Pkey' }, { name: 'events_pkey' }],
   [{ index: 'events_pkey' }, { rebuilt: 2 }],
   [{ table: 'rooms' }, { rebuilt: 1, skipped: ['"app"."rooms_during_excl"'] }],
 ])('reindex of %j says what it really rebuilt', async (args, expected) => {

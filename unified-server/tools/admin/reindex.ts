@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { CutoverError, toCutoverError } from '../../../core/errors.ts';
 import type { AdminDatabase, Database } from '../../postgres/database.ts';
 import { identifier, quoted, sql } from '../../postgres/sql.ts';
-import { splitName } from '../../sql-guard/policy.ts';
 import { tableName } from '../inputs.ts';
-import { visible } from '../relations.ts';
+import { spellings, visible } from '../relations.ts';
+import { relations } from '../schema/scope.ts';
 import { adminTool } from '../tool.ts';
 import { needing, OWNER_HINT } from './privileges.ts';
 import { checkPartitions, findStoredTable, withPartitions } from './stored-table.ts';
@@ -74,17 +74,13 @@ async function findSubject(db: Database, table: string | undefined, index: strin
 }
 
 async function findIndex(db: Database, written: string): Promise<Subject> {
-  const parts = splitName(written);
-  const [name = '', schema] = parts.length <= 2 ? parts.reverse() : [written];
-  const found = await db.objects<Subject>(sql`
-    select n.nspname as schema, x.relname as name, x.oid, c.oid as "tableOid"
-    from pg_index i join pg_class x on x.oid = i.indexrelid join pg_class c on c.oid = i.indrelid
-    join pg_namespace n on n.oid = c.relnamespace
-    where ${visible(db)} and x.relname in (${name}, ${name.toLowerCase()})
-      and (${schema}::name is null or n.nspname in (${schema}, ${schema?.toLowerCase()}))
-    order by 1, 2`);
-  const exact = found.filter((one) => one.name === name);
-  const [subject, ...others] = exact.length > 0 ? exact : found;
+  const [subject, ...others] = await db.objects<Subject>(sql`
+    select schema, name, oid, "tableOid" from (
+      select n.nspname as schema, x.relname as name, x.oid, c.oid as "tableOid", rank() over (order by spelling.rank) as place
+      from ${relations} join pg_index i on i.indrelid = c.oid join pg_class x on x.oid = i.indexrelid
+      join ${spellings(written)} on x.relname = spelling.name and n.nspname = coalesce(spelling.schema, n.nspname)
+      where ${visible(db)}) spelt
+    where place = 1 order by 1, 2`);
   if (!subject)
     throw new CutoverError('not_found', `This product has no index "${written}".`, '`list_indexes` shows what it has.');
   if (others.length > 0) {
