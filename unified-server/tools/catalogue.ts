@@ -28,7 +28,7 @@ import type { AdminCall, BuiltInTool, Call, Output } from './tool.ts';
 
 const MAX_SHOWN_NAME = 100;
 
-export interface CatalogueOptions {
+interface CatalogueOptions {
   targets: Targets;
   argumentNames: ArgumentNames;
   /** Lets calls leave the product out. Only for a server that has no other. */

@@ -41,11 +41,12 @@ export function publish(tool: BuiltInTool, input: z.ZodObject): Tool {
 export function parseArguments<Input extends z.ZodObject>(input: Input, call: ToolCall): z.output<Input> {
   const parsed = input.safeParse(call.arguments);
   if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join('.')}: ${message}` : message,
-  );
   const hint = `${call.tool} takes: ${Object.keys(input.shape).join(', ') || 'no arguments'}.`;
-  throw new CutoverError('invalid_arguments', problems.join('; ').slice(0, 1000), hint);
+  throw new CutoverError('invalid_arguments', problemsIn(parsed.error).slice(0, 1000), hint);
+}
+
+export function problemsIn({ issues }: z.ZodError): string {
+  return issues.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)).join('; ');
 }
 
 export function schemaOf(input: z.ZodObject): Tool['inputSchema'] {

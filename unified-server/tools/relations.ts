@@ -54,6 +54,11 @@ export function visible(db: Database): Sql {
   return sql`n.nspname = any(${db.schemas}::name[]) and ${notDenied(db, sql`c.oid`)}`;
 }
 
+/** The OIDs of a table or an index, and of all its partitions. */
+export function withPartitions(oid: number): Sql {
+  return sql`select ${oid}::oid union select relid::oid from pg_catalog.pg_partition_tree(${oid}::oid)`;
+}
+
 /**
  * The ways to read a name that is written bare or as in SQL, as the table `spelling (schema, name, rank)`.
  * A null schema is any, and the lowest rank is the likeliest.

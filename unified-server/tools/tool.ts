@@ -52,8 +52,8 @@ type Definition<Given, Shape extends z.ZodRawShape, More> = Description<Shape> &
   run(given: Given, input: Arguments<Shape>, call: More): Output | Promise<Output>;
 };
 
-export type DatabaseTool = Definition<Database, z.ZodRawShape, Call> & { effect: Exclude<Effect, 'server'> };
-export type ServerTool = Definition<ServerView, z.ZodRawShape, ServerCall> & { effect: 'server' };
+type DatabaseTool = Definition<Database, z.ZodRawShape, Call> & { effect: Exclude<Effect, 'server'> };
+type ServerTool = Definition<ServerView, z.ZodRawShape, ServerCall> & { effect: 'server' };
 export type BuiltInTool = DatabaseTool | ServerTool;
 
 function withEffect<Given, More = Call>(effect: Effect) {

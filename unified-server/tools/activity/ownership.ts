@@ -2,6 +2,7 @@ import type { Database } from '../../postgres/database.ts';
 import { ofExtension } from '../../postgres/neighbours.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { joinNotes } from '../notes.ts';
+import { inSchemas, inSystemSchema } from '../schema/scope.ts';
 import type { Call } from '../tool.ts';
 
 export const thisDatabase = sql`(select oid from pg_database where datname = current_database())`;
@@ -13,8 +14,8 @@ export const thisDatabase = sql`(select oid from pg_database where datname = cur
  */
 export async function ownSession(db: Database, call: Call): Promise<Sql> {
   const { applicationName, shared, ownRoles, theirRoles } = await call.tenancy();
-  const inside = sql`n.nspname = any(${db.schemas}::name[])`;
-  const outside = sql`not ${inside} and n.nspname !~ '^(pg_|information_schema$)' and not ${ofExtension('pg_class', sql`c.oid`)}`;
+  const inside = inSchemas(db);
+  const outside = sql`not ${inside} and not ${inSystemSchema} and not ${ofExtension('pg_class', sql`c.oid`)}`;
   const evidence = shared ? sql`(a.usename = any(${ownRoles}::name[]) or a.pid in (${lockers(inside)}))` : sql`true`;
   // The type of another role's backend is hidden from a role without pg_read_all_stats.
   return sql`(a.datname = current_database() and a.pid <> pg_backend_pid() and a.usename is not null

@@ -3,8 +3,8 @@ import type { Database, Page } from '../../postgres/database.ts';
 import type { Rows } from '../../postgres/rows.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { paging } from '../inputs.ts';
+import { listing, pageSize } from '../listing.ts';
 import { type Call, readTool } from '../tool.ts';
-import { listing, pageSize } from './listing.ts';
 import { ownSession, sessionsNote } from './ownership.ts';
 import { shownTexts } from './statement-texts.ts';
 

@@ -2,12 +2,13 @@ import type { Database } from '../../postgres/database.ts';
 import { ofExtension, type Tenancy } from '../../postgres/neighbours.ts';
 import { sql } from '../../postgres/sql.ts';
 import { visible } from '../relations.ts';
+import { inSchemas, inSystemSchema, isTableOrView } from '../schema/scope.ts';
 import type { Call } from '../tool.ts';
 import { type ScannedStatement, scanStatement, type Word } from './statement-words.ts';
 
 const MAX_SHOWN_CHARACTERS = 2000;
 
-export interface SeenStatement {
+interface SeenStatement {
   text: string | null;
   /** Its session or its role is known to be the product's. Otherwise the text itself must show that. */
   attributed: boolean;
@@ -62,26 +63,25 @@ function namesOnlyOwnTables(words: readonly Word[], schemas: readonly string[], 
 }
 
 async function meaningsOf(db: Database, { theirSchemas }: Tenancy, names: readonly string[]): Promise<Means> {
-  const system = sql`n.nspname ~ '^(pg_|information_schema$)'`;
-  const owned = sql`n.nspname = any(${db.schemas}::name[])`;
+  const owned = inSchemas(db);
   const found = await db.objects<{ name: string; meaning: Meaning }>(sql`
     with word as (select name, name::name as stored from unnest(${names}::text[]) name)
     select w.name, case when ${visible(db)} then 'own' when ${owned} then 'denied'
-                        when ${system} or ${ofExtension('pg_class', sql`c.oid`)} then 'common' else 'outside' end as meaning
+                        when ${inSystemSchema} or ${ofExtension('pg_class', sql`c.oid`)} then 'common' else 'outside' end as meaning
     from word w join pg_class c on c.relname = w.stored join pg_namespace n on n.oid = c.relnamespace
     where n.nspname !~ '^pg_(toast|temp)'
     union
-    select w.name, case when ${owned} then 'own' when ${system} or ${ofExtension('pg_proc', sql`p.oid`)} then 'common' else 'outside' end
+    select w.name, case when ${owned} then 'own' when ${inSystemSchema} or ${ofExtension('pg_proc', sql`p.oid`)} then 'common' else 'outside' end
     from word w join pg_proc p on p.proname = w.stored join pg_namespace n on n.oid = p.pronamespace
     union
     select w.name, 'ownColumn' from word w where w.stored in (
       select a.attname from pg_attribute a join pg_class c on c.oid = a.attrelid join pg_namespace n on n.oid = c.relnamespace
-      where ${owned} and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition)
+      where ${owned} and ${isTableOrView} and not c.relispartition)
     union
     select w.name, 'own' from word w where w.name = any(${db.schemas}::text[])
     union
     select w.name, 'outsideSchema' from word w join pg_namespace n on n.nspname = w.stored
-    where not ${owned} and not ${system}
+    where not ${owned} and not ${inSystemSchema}
       -- Extensions live in public, so it is another's only if a neighbour has it. Its tables are caught by their names.
       and (n.nspname <> 'public' or n.nspname = any(${theirSchemas}::name[]))`);
   const known = new Set(found.map(({ name, meaning }) => `${meaning} ${name}`));

@@ -4,9 +4,9 @@ import { identifier, type Sql, sql } from '../../postgres/sql.ts';
 import { INSUFFICIENT_PRIVILEGE, sqlStateOf } from '../../postgres/sql-state.ts';
 import { findExtension } from '../extensions.ts';
 import { paging } from '../inputs.ts';
+import { listing, pageSize } from '../listing.ts';
 import { joinNotes } from '../notes.ts';
 import { readTool } from '../tool.ts';
-import { listing, pageSize } from './listing.ts';
 import { partialViewNote, thisDatabase } from './ownership.ts';
 import { shownTexts } from './statement-texts.ts';
 

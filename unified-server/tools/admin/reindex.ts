@@ -3,11 +3,11 @@ import { CutoverError, toCutoverError } from '../../../core/errors.ts';
 import type { AdminDatabase, Database } from '../../postgres/database.ts';
 import { identifier, quoted, sql } from '../../postgres/sql.ts';
 import { tableName } from '../inputs.ts';
-import { spellings, visible } from '../relations.ts';
+import { spellings, visible, withPartitions } from '../relations.ts';
 import { relations } from '../schema/scope.ts';
 import { adminTool } from '../tool.ts';
 import { needing, OWNER_HINT } from './privileges.ts';
-import { checkPartitions, findStoredTable, withPartitions } from './stored-table.ts';
+import { checkPartitions, findStoredTable } from './stored-table.ts';
 
 /** How Postgres names the copies that a concurrent rebuild works with. */
 const WORKING_COPY = /_cc(new|old)\d*$/;

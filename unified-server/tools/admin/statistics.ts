@@ -1,9 +1,10 @@
 import { sql } from '../../postgres/sql.ts';
 import { tableName } from '../inputs.ts';
-import { visible } from '../relations.ts';
+import { visible, withPartitions } from '../relations.ts';
+import { inSchemas } from '../schema/scope.ts';
 import { adminTool } from '../tool.ts';
 import { needing } from './privileges.ts';
-import { findStoredTable, withPartitions } from './stored-table.ts';
+import { findStoredTable } from './stored-table.ts';
 
 const GRANT_HINT =
   "Grant EXECUTE on pg_stat_reset_single_table_counters and pg_stat_reset_single_function_counters to the role in the product's `url`.";
@@ -33,7 +34,7 @@ export const resetStats = adminTool({
           union all
           select 'function', true, pg_catalog.pg_stat_reset_single_function_counters(p.oid)
           from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
-          where ${table === undefined}::bool and n.nspname = any(${db.schemas}::name[]))
+          where ${table === undefined}::bool and ${inSchemas(db)})
         select count(*) filter (where kind = 'table')::int as tables, count(*) filter (where kind = 'index')::int as indexes,
                count(*) filter (where kind = 'function')::int as functions
         from reset where counted`),

@@ -1,12 +1,7 @@
 import { CutoverError } from '../../../core/errors.ts';
 import type { Database } from '../../postgres/database.ts';
-import { type Sql, sql } from '../../postgres/sql.ts';
-import { findRelation, type Relation, visible } from '../relations.ts';
-
-/** The OIDs of a table or an index, and of all its partitions. */
-export function withPartitions(oid: number): Sql {
-  return sql`select ${oid}::oid union select relid::oid from pg_catalog.pg_partition_tree(${oid}::oid)`;
-}
+import { sql } from '../../postgres/sql.ts';
+import { findRelation, type Relation, visible, withPartitions } from '../relations.ts';
 
 /** The table that a command is to work on. Commands go down to every partition, so all must be the product's. */
 export async function findStoredTable(db: Database, written: string): Promise<Relation> {

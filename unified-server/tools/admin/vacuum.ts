@@ -3,9 +3,10 @@ import { CutoverError } from '../../../core/errors.ts';
 import type { Database } from '../../postgres/database.ts';
 import { identifier, sql } from '../../postgres/sql.ts';
 import { tableName } from '../inputs.ts';
+import { withPartitions } from '../relations.ts';
 import { adminTool } from '../tool.ts';
 import { OWNER_HINT } from './privileges.ts';
-import { findStoredTable, withPartitions } from './stored-table.ts';
+import { findStoredTable } from './stored-table.ts';
 
 export const vacuumTable = adminTool({
   name: 'vacuum_table',

@@ -4,7 +4,7 @@ import { quoted, sql } from '../../postgres/sql.ts';
 import { readStatement } from '../../sql-guard/read.ts';
 import { columnNames, tableName } from '../inputs.ts';
 import { joinNotes } from '../notes.ts';
-import { findRelation, type Relation } from '../relations.ts';
+import { findRelation, type Relation, withPartitions } from '../relations.ts';
 import { chosenSchemas, schemaName } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
 import { readableColumns, type TableColumn } from './readable-columns.ts';
@@ -62,8 +62,7 @@ export const columnStats = readTool({
 async function percentToSample(db: Database, { oid }: Relation, sampleSize: number): Promise<number | undefined> {
   const [size] = await db.objects<{ rows: number | null }>(sql`
     select sum(c.reltuples::float8) filter (where c.reltuples > 0 and c.relkind <> 'p') as rows
-    from pg_class c
-    where c.oid = any(${oid}::oid || array(select relid::oid from pg_partition_tree(${oid}::oid)))
+    from pg_class c where c.oid in (${withPartitions(oid)})
     having bool_and(c.relkind in ('r', 'p', 'm')) and not row_security_active(${oid}::oid)`);
   return size?.rows && size.rows > sampleSize ? Number(((100 * sampleSize) / size.rows).toPrecision(3)) : undefined;
 }

@@ -3,6 +3,7 @@ import { CutoverError } from '../../../core/errors.ts';
 import { canonicalJson, isObject } from '../../../core/json.ts';
 import type { State } from '../../../streams/state.ts';
 import type { Database } from '../../postgres/database.ts';
+import { problemsIn } from '../published.ts';
 import { checkDefinition, definition, type SavedQuery, savedName } from './definition.ts';
 import type { ExportFile, Problem } from './export-file.ts';
 import { Shelf } from './shelf.ts';
@@ -20,7 +21,7 @@ export interface Destination {
   open(product: string): (() => Promise<Database>)[];
 }
 
-export interface ImportPlan {
+interface ImportPlan {
   added: SavedQuery[];
   unchanged: SavedQuery[];
   problems: Problem[];
@@ -82,12 +83,7 @@ function readEntry(value: unknown, defaultProduct: string | undefined): SavedQue
   const parsed = entrySchema.safeParse(Object.fromEntries(given), {
     error: (issue) => (issue.input === undefined ? 'is required' : undefined),
   });
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(
-      ({ path, message }) => (path.length > 0 ? `${path.join('.')}: ` : '') + message,
-    );
-    throw invalid(problems.join('; '));
-  }
+  if (!parsed.success) throw invalid(problemsIn(parsed.error));
   const { product = defaultProduct, shared = false, ...rest } = parsed.data;
   if (product === undefined) throw invalid('product: is required, here or as --product');
   return { product, ...rest, shared };

@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { CutoverError } from '../../../core/errors.ts';
-import { sql } from '../../postgres/sql.ts';
 import { paging } from '../inputs.ts';
+import { listing } from '../listing.ts';
 import { readTool, stateTool } from '../tool.ts';
 import { checkDefinition, definition } from './definition.ts';
 import { signatureOf, typedStatement, valuesFor } from './parameters.ts';
 import { Shelf } from './shelf.ts';
+
+const COLUMNS = { name: 'text', owner: 'text', shared: 'bool', description: 'text', parameters: 'text' };
 
 const name = z.string().describe('name or owner/name');
 
@@ -13,22 +15,13 @@ export const listSavedQueries = readTool({
   name: 'list_saved_queries',
   description: "The caller's saved queries, and those shared in the product.",
   input: { search: z.string().optional(), ...paging },
-  run: async (db, { search = '', offset, limit }, { state, principal }) => {
-    const page = new Shelf(state, db.product)
+  run: (db, { search = '', ...page }, { state, principal }) => {
+    const found = new Shelf(state, db.product)
       .visibleTo(principal.name)
       .filter(({ name, description = '' }) => `${name}\n${description}`.toLowerCase().includes(search.toLowerCase()))
-      .slice(offset, offset + limit + 1);
-    // Through Postgres, the listing has the form and the caps of every other.
-    const rows = await db.rows(
-      sql`select * from unnest(
-        ${page.map(({ name }) => name)}::text[], ${page.map(({ owner }) => owner)}::text[],
-        ${page.map(({ shared }) => String(shared))}::bool[], ${page.map(({ description }) => description ?? null)}::text[],
-        ${page.map(({ parameters }) => parameters.map(signatureOf).join(', '))}::text[]
-      ) as saved (name, owner, shared, description, parameters)`,
-      limit,
-    );
-    rows.offset = offset;
-    return rows;
+      .slice(page.offset, page.offset + page.limit + 1)
+      .map((query) => ({ ...query, parameters: query.parameters.map(signatureOf).join(', ') }));
+    return listing(db, COLUMNS, found, page);
   },
 });
 

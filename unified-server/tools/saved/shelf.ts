@@ -5,7 +5,7 @@ import type { Collection, State } from '../../../streams/state.ts';
 import type { SavedQuery } from './definition.ts';
 
 export const MAX_PER_OWNER = 500;
-export const MAX_SHARED = 2000;
+const MAX_SHARED = 2000;
 /** Long enough for a monthly job to find the name gone, rather than taken by someone else's SQL. */
 const RESERVED_DAYS = 35;
 /** Stands where an owner does in a key. No token has an empty name. */

@@ -16,7 +16,7 @@ export interface Edge {
   unique: boolean;
 }
 
-export interface Diagram {
+interface Diagram {
   mermaid: string;
   truncated: boolean;
 }

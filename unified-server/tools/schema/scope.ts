@@ -34,6 +34,9 @@ export function inSchemas(db: Database, schema?: string): Sql {
   return sql`n.nspname = any(${chosenSchemas(db, schema)}::name[])`;
 }
 
+/** True of the `pg_namespace` row `n` if it is Postgres's own. */
+export const inSystemSchema = sql`n.nspname ~ '^(pg_|information_schema$)'`;
+
 /** True if the relation with this OID is the product's and not denied. */
 export function isVisible(db: Database, oid: Sql): Sql {
   return sql`(exists (

@@ -1,8 +1,8 @@
-import { stringifyJson } from '../../../core/json.ts';
-import { asItIs } from '../../postgres/cells.ts';
-import { dataRowOf } from '../../postgres/data-row.ts';
-import type { Database, Page } from '../../postgres/database.ts';
-import { Layout, Rows } from '../../postgres/rows.ts';
+import { stringifyJson } from '../../core/json.ts';
+import { asItIs } from '../postgres/cells.ts';
+import { dataRowOf } from '../postgres/data-row.ts';
+import type { Database, Page } from '../postgres/database.ts';
+import { Layout, Rows } from '../postgres/rows.ts';
 
 /** A page of rows that we have worked on, as an answer. `records` start at the page, and `columns` gives each one's type. */
 export function listing(db: Database, columns: Record<string, string>, records: readonly object[], page: Page): Rows {
