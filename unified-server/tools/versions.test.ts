@@ -7,13 +7,17 @@ import { sharedServers } from '../../testing/shared-servers.ts';
 import { toolsOn } from '../../testing/tools.ts';
 
 const { postgresUrl } = sharedServers();
-const [server] = await queryOnce(postgresUrl, `select current_setting('server_version_num')::int / 10000 as major`);
+const [server] = await queryOnce(
+  postgresUrl,
+  `select current_setting('server_version_num')::int / 10000 as major,
+  exists (select from pg_collation where collprovider = 'i' and collname <> 'unicode') as icu`,
+);
 
 test.for([
   [15, `locale_provider icu icu_locale 'de'`, 'de'],
   [17, `locale_provider builtin builtin_locale 'C.UTF-8'`, 'C.UTF-8'],
 ] as const)('from %i, the overview gives the collation of %s', async ([since, options, collation], { skip }) => {
-  skip(server!.major < since);
+  skip(server!.major < since || (options.includes('icu') && !server!.icu));
   const plain = await createDatabase();
   const name = `${plain.name}_sorted`;
   await plain.query(`create database ${name} template template0 lc_collate 'C' ${options}`);
