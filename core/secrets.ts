@@ -67,10 +67,14 @@ export class Secrets {
     return Object.fromEntries(
       Object.entries(value).map(([key, member]) => [
         this.hide(key),
-        SECRET_KEY.test(key) || this.#keys.has(key) ? REDACTED : this.#copy(member),
+        isSecretName(key) || this.#keys.has(key) ? REDACTED : this.#copy(member),
       ]),
     );
   }
+}
+
+export function isSecretName(name: string): boolean {
+  return SECRET_KEY.test(name);
 }
 
 /** Hides passwords in URLs and SQL, and tokens, without knowing their values. */

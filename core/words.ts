@@ -12,6 +12,11 @@ export function listed(names: readonly string[]): string {
   return names.slice(0, MAX_LISTED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
+/** The start of a text that is longer than this, with a mark that it goes on. */
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+}
+
 /** A time to the minute, the same wherever it is printed. */
 export function moment(time: number): string {
   return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;

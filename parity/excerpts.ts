@@ -1,5 +1,6 @@
 import { stringifyJson } from '../core/json.ts';
 import type { Secrets } from '../core/secrets.ts';
+import { shortened } from '../core/words.ts';
 import type { Collection, State } from '../streams/state.ts';
 import type { RecordedCall } from './call-check.ts';
 import type { Difference } from './difference.ts';
@@ -81,11 +82,9 @@ export function excerptOf(
   secrets: Secrets,
 ): Excerpt {
   const { columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
-  const cut = (text: string, length: number): string =>
-    text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
   // Hidden before it is cut, or the start of a secret could stay. The column's name may be what marks it as one.
   const shown = (value: unknown, name = ''): string =>
-    cut(stringifyJson(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
+    shortened(stringifyJson(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
   const { differences } = exhibits;
   const located = differences.flatMap(({ place }) => place ?? []);
 
@@ -97,7 +96,7 @@ export function excerptOf(
       .sort((one, other) => one - other);
     return {
       kind: 'rows',
-      columns: kept.map((index) => cut(columns[index] as string, cellLength)),
+      columns: kept.map((index) => shortened(columns[index] as string, cellLength)),
       rowCount,
       rows: rows.map(({ at, row }) => {
         const marked = located.flatMap((place) => (place[side] === at ? place.columns : []));
@@ -113,14 +112,14 @@ export function excerptOf(
     if (table) return rowsOf(table, side);
     const error = errorTextOf(run.answer);
     const text = error ?? stringifyJson(secrets.hideIn(run.answer.result));
-    return { kind: error === undefined ? 'text' : 'error', text: cut(secrets.hide(text), textLength) };
+    return { kind: error === undefined ? 'text' : 'error', text: shortened(secrets.hide(text), textLength) };
   }
 
   const logged = secrets.hideIn(call.arguments);
   const names = exhibits.legacy?.columns ?? [];
   return {
     tool: call.tool,
-    arguments: cut(stringifyJson(logged), textLength),
+    arguments: shortened(stringifyJson(logged), textLength),
     redacted: call.redacted ?? logged !== call.arguments,
     traits: traitsOf(format.statementOf(call)?.sql),
     differences: differences.map(({ path, place, legacy, candidate }) => {

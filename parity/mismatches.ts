@@ -63,8 +63,8 @@ export function groupMismatches(compared: Iterable<Mismatch>): MismatchGroup[] {
   return groups.sort((one, other) => other.members.length - one.members.length || byText(one.id, other.id));
 }
 
-export function reproduceCommand(shim: string, { members }: MismatchGroup): string {
-  return `cutover parity replay ${shim} --call ${members[0].event.call}`;
+export function reproduceCommand(shim: string, call: string): string {
+  return `cutover parity replay ${shim} --call ${call}`;
 }
 
 function whereOf({ differences, refusal, candidate }: BodyOf<'verdict'>): string | undefined {

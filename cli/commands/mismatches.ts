@@ -21,14 +21,19 @@ export async function mismatches(invocation: Invocation): Promise<Report> {
     groups: groups.map((group) => {
       const { members, ...cause } = group;
       const calls = members.map(({ event }) => event.call);
-      return { ...cause, calls, excerpt: members[0].excerpt, reproduce: reproduceCommand(name, group) };
+      return {
+        ...cause,
+        calls,
+        excerpt: members[0].excerpt,
+        reproduce: reproduceCommand(name, group.members[0].event.call),
+      };
     }),
     expired: expired.map(({ name, owner, expires }) => ({ name, owner, expires })),
   };
   const summary = `${counted(open, 'call is', 'calls are')} open, with ${counted(groups.length, 'cause')}`;
   const text = [
     `${name}: ${open > 0 ? summary : 'no mismatch is open'}`,
-    ...groups.map((group) => describeGroup(group, reproduceCommand(name, group))),
+    ...groups.map((group) => describeGroup(group, reproduceCommand(name, group.members[0].event.call))),
     ...expired.map(
       (waiver) => `The waiver ${waiver.name} expired at ${moment(expiresAt(waiver))}, and waives nothing.`,
     ),

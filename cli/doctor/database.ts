@@ -1,5 +1,6 @@
 import { counted, listed } from '../../core/words.ts';
 import { Database } from '../../unified-server/postgres/database.ts';
+import { SYSTEM_SCHEMAS } from '../../unified-server/postgres/search-path.ts';
 import { quoted, sql } from '../../unified-server/postgres/sql.ts';
 import type { Target } from '../../unified-server/postgres/target.ts';
 import { readStatement } from '../../unified-server/sql-guard/read.ts';
@@ -107,7 +108,7 @@ function factsOf(schemas: readonly string[]) {
              has_schema_privilege(n.oid, 'usage') and (has_any_column_privilege(c.oid, 'insert, update')
                or has_table_privilege(c.oid, 'delete, truncate')) as writes
       from pg_class c join pg_namespace n on n.oid = c.relnamespace
-      where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and n.nspname !~ '^(pg_|information_schema$)'
+      where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and n.nspname !~ ${SYSTEM_SCHEMAS}
         and not exists (select from pg_depend where (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e')))
     select r.rolname::text as role,
            array(select name from (values ('superuser', r.rolsuper), ('createrole', r.rolcreaterole), ('createdb', r.rolcreatedb),

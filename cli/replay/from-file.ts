@@ -86,5 +86,6 @@ function addressIn(side: Side, options: FileOptions, { environment, cwd }: Invoc
   }
   if (Object.keys(headers).length > 0) throw invalid('-header', 'goes only with a URL');
   const [command = '', ...args] = parseArgsStringToArgv(target);
+  addSecretsOf({ args }, secrets);
   return { command, args, env, cwd };
 }

@@ -3,6 +3,7 @@ import { CutoverError, cancelled } from '../../core/errors.ts';
 import { canonicalJson, parseJson } from '../../core/json.ts';
 import { expiredCalls } from '../../decommission/expired-calls.ts';
 import { Excerpts } from '../../parity/excerpts.ts';
+import { reproduceCommand } from '../../parity/mismatches.ts';
 import { EarlierVerdicts } from '../../parity/replay/earlier-verdicts.ts';
 import { loggedCalls, type Selection } from '../../parity/replay/logged-calls.ts';
 import { sharedBench, sharedPace } from '../../parity/replay/shared-bench.ts';
@@ -86,7 +87,7 @@ export async function replayLog(invocation: Invocation, name: string, options: L
       }
       if (runs.get(name)?.id === run.id) await runs.delete(name);
     }
-    const reproduce = (call: string): string => `cutover parity replay ${name} --call ${call}`;
+    const reproduce = (call: string): string => reproduceCommand(name, call);
     return reportOn(results(), invocation, { title: name, total, secrets, notes, reproduce });
   });
 }

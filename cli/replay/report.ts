@@ -1,7 +1,7 @@
 import { CutoverError } from '../../core/errors.ts';
 import { stringifyJson } from '../../core/json.ts';
 import type { Secrets } from '../../core/secrets.ts';
-import { counted } from '../../core/words.ts';
+import { counted, shortened } from '../../core/words.ts';
 import { groupMismatches } from '../../parity/mismatches.ts';
 import { Spool } from '../../parity/replay/spool.ts';
 import { type Group, Summary } from '../../parity/replay/summary.ts';
@@ -122,7 +122,7 @@ function originOf({ from, line }: Result): string {
 
 function describeCall(result: Result): string {
   const call = `${result.tool} ${result.arguments ? stringifyJson(result.arguments) : ''}`;
-  const shown = call.length > MAX_CALL_LENGTH ? `${call.slice(0, MAX_CALL_LENGTH).toWellFormed()}…` : call;
+  const shown = shortened(call, MAX_CALL_LENGTH);
   return `${shown} (${originOf(result)})`;
 }
 

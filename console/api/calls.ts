@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isObject, stringifyJson } from '../../core/json.ts';
+import { shortened } from '../../core/words.ts';
 import type { EventOf, LogEvent } from '../../streams/events.ts';
 import { isGranted, type Principal } from '../../unified-server/access/principal.ts';
 import { type Found, searchBack, timeAllowance } from '../log-search.ts';
@@ -67,6 +68,6 @@ function maySeeOtherEnd(operator: Principal, call: Call): boolean {
 function rowOf(call: Call): CallRow {
   const { id, at, caller, client, tool, product, instance, outcome, code, ms, side } = call;
   const text = stringifyJson(call.arguments);
-  const shown = text.length > MAX_ARGUMENTS_LENGTH ? `${text.slice(0, MAX_ARGUMENTS_LENGTH).toWellFormed()}…` : text;
+  const shown = shortened(text, MAX_ARGUMENTS_LENGTH);
   return { id, at, caller, client, tool, product, instance, outcome, code, ms, side, arguments: shown };
 }

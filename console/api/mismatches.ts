@@ -23,7 +23,7 @@ export async function mismatches(request: ApiRequest): Promise<Mismatches> {
     const excerpt = member.excerpt as StoredExcerpt | undefined;
     // An excerpt may be from a time when the shim stood for another product.
     if (!excerpt || !isGranted(request.operator, excerpt.product, excerpt.instance)) return [];
-    return { excerpt, reproduce: reproduceCommand(gate.shim, { ...chosen, members: [member] }) };
+    return { excerpt, reproduce: reproduceCommand(gate.shim, member.event.call) };
   });
   return {
     groups: groups.slice(0, MAX_GROUPS).map(({ members, ...group }) => ({ ...group, calls: members.length })),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CutoverError } from '../../core/errors.ts';
 import { Secrets } from '../../core/secrets.ts';
+import { shortened } from '../../core/words.ts';
 import { ROOT_ENDPOINT } from '../access/principal.ts';
 import type { CallContext, Tool } from '../mcp/tool-source.ts';
 import { BUILT_IN, builtInNames, type GatewayConfig, namespaceOf, OWN_GROUP, ownerOf, prefixOf } from './config.ts';
@@ -49,7 +50,7 @@ export async function overviewOf(gateway: Gateway, caller: CallContext): Promise
       callers: server?.config.callers && Object.keys(server.config.callers),
       tools: offer.tools
         .flatMap((tool) => toolNode(view, path, tool) ?? [])
-        .map((node) => ({ ...node, description: cut(secrets.hide(node.description)) })),
+        .map((node) => ({ ...node, description: shortened(secrets.hide(node.description), MAX_DESCRIPTION_LENGTH) })),
     };
   };
 
@@ -127,8 +128,4 @@ function secretsOf({ servers, namespaces }: GatewayConfig): Secrets {
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value, value.replace(/^(Bearer|Basic) +/i, '')];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
-}
-
-function cut(text: string): string {
-  return text.length > MAX_DESCRIPTION_LENGTH ? `${text.slice(0, MAX_DESCRIPTION_LENGTH).toWellFormed()}…` : text;
 }

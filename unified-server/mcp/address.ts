@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import { unescape as unescapeUrl } from 'node:querystring';
 import { z } from 'zod';
-import type { Secrets } from '../../core/secrets.ts';
+import { isSecretName, type Secrets } from '../../core/secrets.ts';
 import { type Fetch, withinOrigin } from '../access/redirects.ts';
 import type { Address } from './upstream.ts';
 
@@ -52,14 +53,21 @@ export function addSecretsOf(
   {
     headers,
     env,
+    args = [],
     oauth,
     callers = {},
-  }: Credentials & { oauth?: { clientSecret: string }; callers?: Record<string, Credentials> },
+  }: Credentials & { args?: string[]; oauth?: { clientSecret: string }; callers?: Record<string, Credentials> },
   secrets: Secrets,
 ): void {
   const add = (value: string): void => secrets.add(value.replace(/^(Bearer|Basic) +/i, ''));
   for (const [name, value] of Object.entries({ ...headers, ...env })) {
     if (/auth|token|key|secret|passw|cookie/i.test(name)) add(value);
+  }
+  // A server that fails to start often repeats its arguments.
+  for (const [index, arg] of args.entries()) {
+    const [, flag = '', value = args[index + 1]] = /^--?([\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    if (value !== undefined && isSecretName(flag) && !value.startsWith('--')) add(value);
+    if (URL.canParse(arg)) secrets.add(unescapeUrl(new URL(arg).password));
   }
   secrets.add(oauth?.clientSecret);
   // All that sets one caller apart is a credential, whatever its name.

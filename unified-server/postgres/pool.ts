@@ -1,11 +1,13 @@
 import pg from 'pg';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
+import { shortened } from '../../core/words.ts';
 import type { Limits } from './config.ts';
 import { patrol } from './patrol.ts';
 import { Session } from './session.ts';
 import { Slots } from './slots.ts';
 import type { DatabaseAddress } from './url.ts';
 
+/** Postgres quotes the value that it rejects, however long. */
 const MAX_MESSAGE_LENGTH = 2000;
 const IDLE_MS = 60_000;
 const MIN_WAIT_MS = 30_000;
@@ -122,9 +124,8 @@ export class Pool {
     if (state === undefined || UNUSABLE.test(state)) return this.#unavailable(error);
     const { message, hint } = error as pg.DatabaseError;
     const code = state === READ_ONLY_TRANSACTION ? 'not_a_read' : 'sql_error';
-    return new CutoverError(code, clipped(message), (hint && clipped(hint)) ?? `Postgres reported SQLSTATE ${state}.`, {
-      cause: error,
-    });
+    const advice = shortened(hint ?? `Postgres reported SQLSTATE ${state}.`, MAX_MESSAGE_LENGTH);
+    return new CutoverError(code, shortened(message, MAX_MESSAGE_LENGTH), advice, { cause: error });
   }
 
   #unavailable(cause: unknown): CutoverError {
@@ -157,9 +158,4 @@ export class Pool {
     clearInterval(this.#sweeper);
     this.#sweeper = undefined;
   }
-}
-
-/** Postgres quotes the value that it rejects, however long. */
-function clipped(text: string): string {
-  return text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…` : text;
 }

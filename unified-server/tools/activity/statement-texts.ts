@@ -1,3 +1,4 @@
+import { shortened } from '../../../core/words.ts';
 import type { Database } from '../../postgres/database.ts';
 import { ofExtension, type Tenancy } from '../../postgres/neighbours.ts';
 import { sql } from '../../postgres/sql.ts';
@@ -31,7 +32,7 @@ export async function shownTexts(
     if (!one || namesOutside(one, db.schemas, means)) return undefined;
     if (!statements[index]?.attributed && !namesOnlyOwnTables(one.words, db.schemas, means)) return undefined;
     const text = one.text(db.policy.hasDenials);
-    return text.length > MAX_SHOWN_CHARACTERS ? `${text.slice(0, MAX_SHOWN_CHARACTERS).toWellFormed()}…` : text;
+    return shortened(text, MAX_SHOWN_CHARACTERS);
   });
 }
 

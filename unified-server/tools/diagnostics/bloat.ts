@@ -1,3 +1,4 @@
+import { SYSTEM_SCHEMAS } from '../../postgres/search-path.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { byTable } from '../schema/scope.ts';
 import { readTool } from '../tool.ts';
@@ -18,7 +19,7 @@ function bloat(members: Sql): Sql {
       from pg_stats s join pg_namespace n on n.nspname = s.schemaname
       join pg_class c on (c.relnamespace, c.relname) = (n.oid, s.tablename)
       join pg_attribute a on (a.attrelid, a.attname) = (c.oid, s.attname)
-      where not s.inherited and s.schemaname !~ '^(pg_|information_schema$)'),
+      where not s.inherited and s.schemaname !~ ${SYSTEM_SCHEMAS}),
     fields as (
       select t.schema, t.name, null::oid as index, t.member as stored, t.member as source, a.attnum
       from members t join pg_attribute a on a.attrelid = t.member and a.attnum > 0 and not a.attisdropped

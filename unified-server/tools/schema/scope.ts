@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CutoverError } from '../../../core/errors.ts';
 import type { Database } from '../../postgres/database.ts';
+import { SYSTEM_SCHEMAS } from '../../postgres/search-path.ts';
 import { type Sql, sql } from '../../postgres/sql.ts';
 import { sqlStateOf } from '../../postgres/sql-state.ts';
 import { paging, tableName } from '../inputs.ts';
@@ -35,7 +36,7 @@ export function inSchemas(db: Database, schema?: string): Sql {
 }
 
 /** True of the `pg_namespace` row `n` if it is Postgres's own. */
-export const inSystemSchema = sql`n.nspname ~ '^(pg_|information_schema$)'`;
+export const inSystemSchema = sql`n.nspname ~ ${SYSTEM_SCHEMAS}`;
 
 /** True if the relation with this OID is the product's and not denied. */
 export function isVisible(db: Database, oid: Sql): Sql {
