@@ -61,7 +61,7 @@ export async function callDynamically(source: ToolSource, call: ToolCall, contex
       tool: parseArguments(inputs.call_tool, call).name,
       arguments: (call.arguments.arguments ?? {}) as ToolCall['arguments'],
     };
-    return { ...(await source.callTool(inner, context)), call: inner };
+    return { ...(await source.callTool(inner, context)), call: inner, outputSchema: undefined };
   } catch (thrown) {
     return failure(thrown);
   }

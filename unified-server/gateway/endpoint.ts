@@ -51,7 +51,7 @@ export class Endpoint implements ToolSource {
       // Taken with the view, since a reload may come while the tool is looked for.
       const middleware = this.#around.middleware();
       const found = this.#around.viewFor(context.principal).find('tools', call.tool, context);
-      const { provider, original, pin, namespaces, server } = found instanceof Promise ? await found : found;
+      const { provider, original, pin, namespaces, server, item } = found instanceof Promise ? await found : found;
       const send = (passed: ToolCall, given: CallContext): Promise<Answer> => {
         try {
           refusePinned(passed, Object.keys(pin));
@@ -62,7 +62,7 @@ export class Endpoint implements ToolSource {
         }
       };
       const layers = namespaces.flatMap((name) => middleware.get(name)?.layers ?? []);
-      return { ...(await chain(layers, send)(call, context)), server };
+      return { ...(await chain(layers, send)(call, context)), server, outputSchema: (item as Tool).outputSchema };
     } catch (thrown) {
       return failure(thrown);
     }

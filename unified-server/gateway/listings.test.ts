@@ -1,7 +1,11 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { Secrets } from '../../core/secrets.ts';
 import { onCleanup } from '../../testing/cleanup.ts';
 import { gateway, scripted, toolNames } from '../../testing/gateway.ts';
+import { gatewayTo } from '../../testing/passthrough.ts';
 import { Upstream } from '../mcp/upstream.ts';
 import { Link } from './link.ts';
 
@@ -17,6 +21,22 @@ function canned(answers) {
       if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...(typeof result === 'object' ? { result } : { error }) }));
     });`;
   return { command: process.execPath, args: ['-e', script] };
+}
+
+/** The entry of an HTTP server of 2026, with one answer for each method. */
+async function cannedModern(answers) {
+  const discovered = { supportedVersions: ['2026-07-28'], capabilities: { tools: {}, resources: {} } };
+  const server = createServer(async (request, response) => {
+    const { id, method, params } = await json(request);
+    const answer = { 'server/discover': discovered, ...answers }[method];
+    const result = typeof answer === 'function' ? answer(params) : answer;
+    const body = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify({ jsonrpc: '2.0', id, ...body }).replaceAll('"BIG"', '9223372036854775807'));
+  }).listen(0, '127.0.0.1');
+  onCleanup(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  return { url: `http://127.0.0.1:${server.address().port}` };
 }
 
 const loggedAbout = ({ output }, name) =>
@@ -109,4 +129,28 @@ test('a server without completions has no suggestions, since the endpoint says t
   const { connect } = await gateway({ servers: { s: canned({ 'prompts/list': { prompts: [{ name: 'greet' }] } }) } });
   const asked = { ref: { type: 'ref/prompt', name: 's__greet' }, argument: { name: 'who', value: 'a' } };
   expect(await (await connect()).complete(asked)).toEqual({ completion: { values: [] } });
+});
+
+test('structured content fits the output schema that each revision is shown', async () => {
+  const outputs = {
+    list: [{ type: 'array', items: { type: 'integer', maximum: 'BIG' } }, [1]],
+    either: [{ anyOf: [{ type: 'object' }, { type: 'null' }] }, { n: 1 }],
+    nothing: [undefined, null],
+    record: [{ type: 'object' }, { n: 1 }],
+  };
+  const names = Object.keys(outputs);
+  const tools = names.map((name) => ({ name, inputSchema: { type: 'object' }, outputSchema: outputs[name][0] }));
+  const { join } = await gatewayTo(
+    await cannedModern({
+      'tools/list': { tools },
+      'tools/call': ({ name }) => ({ content: [], structuredContent: outputs[name][1] }),
+    }),
+  );
+  const results = async (way) => {
+    const { client } = await join(way, 'ann');
+    await client.listTools();
+    return Promise.all(names.map(async (name) => (await client.callTool({ name })).structuredContent));
+  };
+  expect(await results('2026 http')).toEqual([[1], { n: 1 }, null, { n: 1 }]);
+  expect(await results('2025 http')).toEqual([{ result: [1] }, { result: { n: 1 } }, { result: null }, { n: 1 }]);
 });

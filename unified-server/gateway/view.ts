@@ -7,7 +7,7 @@ import { admits, collision, type Entry, type Sight, type Table, tableOf } from '
 import { fits, readingsOf } from './uris.ts';
 
 /** Where a request goes. */
-export type Destination = Omit<Entry<unknown>, 'item' | 'prefixed'> & { provider: Provider };
+export type Destination = Omit<Entry<unknown>, 'item' | 'prefixed'> & { provider: Provider; item?: unknown };
 
 /** What one caller sees of one endpoint, with the servers behind it. */
 export class View {

@@ -13,6 +13,7 @@ import { LOG_LEVELS } from './backchannel.ts';
 import { MODERN_REVISION } from './message.ts';
 import { checkSubject, malformed, OTHER_METHODS } from './request-subject.ts';
 import type { Sessions } from './session.ts';
+import { resultFor2025, toolsFor2025 } from './structured-output.ts';
 import {
   type Answer,
   type CallContext,
@@ -33,11 +34,11 @@ export class ProtocolServer extends Server {
   constructor(source: ToolSource, visitorOf: (request: ServerContext) => Visitor, sessions: Sessions) {
     super({ name: 'cutover', version }, { capabilities: capabilitiesFor(source) });
 
+    const isModern = (): boolean => this._negotiatedProtocolVersion === MODERN_REVISION;
     const contextOf = (request: ServerContext, params?: Record<string, unknown>): CallContext => {
       const visitor = visitorOf(request);
       const envelope: Record<string, unknown> | undefined = request.mcpReq.envelope;
       const client = nameIn(envelope?.[CLIENT_INFO_META_KEY]) ?? visitor.client;
-      const modern = this._negotiatedProtocolVersion === MODERN_REVISION;
       return {
         principal: visitor.principal,
         client,
@@ -45,13 +46,16 @@ export class ProtocolServer extends Server {
         signal: request.mcpReq.signal,
         via: viaIn(request.mcpReq._meta?.[VIA_KEY]),
         trace: traceIn(request.mcpReq._meta, visitor.trace),
-        back: params && new WayBack(request, params, modern, visitor, sessions),
+        back: params && new WayBack(request, params, isModern(), visitor, sessions),
       };
     };
 
     // The SDK's would keep one level for all sessions.
     this.removeRequestHandler('logging/setLevel');
-    this.setRequestHandler('tools/list', async (_, request) => ({ tools: await source.listTools(contextOf(request)) }));
+    this.setRequestHandler('tools/list', async (_, request) => {
+      const tools = await source.listTools(contextOf(request));
+      return { tools: isModern() ? tools : toolsFor2025(tools) };
+    });
     // A handler of its own would never see a malformed call, which must be logged too.
     this.fallbackRequestHandler = async ({ method, params = {} }, request) => {
       const context = contextOf(request, params);
@@ -72,7 +76,10 @@ export class ProtocolServer extends Server {
         await source.refused?.({ method, params }, context, malformed(thrown));
         throw thrown;
       }
-      if (method === 'tools/call') return resultOf(await source.callTool(toolCallOf(params), context));
+      if (method === 'tools/call') {
+        const answer = await source.callTool(toolCallOf(params), context);
+        return isModern() ? resultOf(answer) : resultFor2025(resultOf(answer), answer.outputSchema);
+      }
       if (!source.request || !OTHER_METHODS.test(method)) {
         throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
       }

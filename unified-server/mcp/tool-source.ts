@@ -55,6 +55,8 @@ export interface Answer<Result = CallToolResult> {
   target?: TargetName;
   /** Which of the gateway's servers it went to. */
   server?: string;
+  /** The tool's, as it is listed. */
+  outputSchema?: Tool['outputSchema'];
   /** The call to log, where the one that came only carried it. */
   call?: ToolCall;
   /** Postgres's type of each column, by name, where the result's own format has no place for them. */

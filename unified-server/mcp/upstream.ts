@@ -40,8 +40,8 @@ export class Upstream implements ToolSource {
   readonly #audience = new Audience();
   /** Sessions that the server forgot, whose last calls are still under way. */
   readonly #expired = new Set<Connection>();
-  /** By the tool's name, as last listed. */
-  #inputSchemas = new Map<unknown, unknown>();
+  /** By name, as last listed. */
+  #tools = new Map<unknown, Partial<Tool>>();
   #reconnecting: NodeJS.Timeout | undefined;
   #current: { connection: Connection; ready: Promise<Connection> } | undefined;
 
@@ -75,7 +75,7 @@ export class Upstream implements ToolSource {
       if (!(thrown instanceof ProtocolError && thrown.code === ProtocolErrorCode.MethodNotFound))
         throw this.#explain(thrown, context);
     }
-    if (key === 'tools') this.#inputSchemas = new Map([...items.values()].map((tool) => [tool.name, tool.inputSchema]));
+    if (key === 'tools') this.#tools = new Map([...items.values()].map((tool) => [tool.name, tool]));
     return [...items.values()];
   }
 
@@ -99,9 +99,10 @@ export class Upstream implements ToolSource {
       context,
     );
     const result = answer.result as CallToolResult;
+    const outputSchema = result.structuredContent === undefined ? undefined : this.#tools.get(call.tool)?.outputSchema;
     return answer.outcome === 'ok' && result.isError
-      ? { result, outcome: 'error', code: 'upstream_error' }
-      : { ...answer, result };
+      ? { result, outcome: 'error', code: 'upstream_error', outputSchema }
+      : { ...answer, result, outputSchema };
   }
 
   async request({ method, params }: OtherRequest, context?: Asker): Promise<Answer<Result>> {
@@ -132,7 +133,7 @@ export class Upstream implements ToolSource {
   async #send(method: string, params: Result, context: Asker | undefined, retry = true): Promise<Result> {
     const connection = await this.#connect();
     const headers = connection.modern
-      ? argumentHeaders(this.#inputSchemas.get(params.name), params.arguments)
+      ? argumentHeaders(this.#tools.get(params.name)?.inputSchema, params.arguments)
       : undefined;
     try {
       return await connection.request(method, params, context, headers);
