@@ -154,3 +154,14 @@ test('structured content fits the output schema that each revision is shown', as
   expect(await results('2026 http')).toEqual([[1], { n: 1 }, null, { n: 1 }]);
   expect(await results('2025 http')).toEqual([{ result: [1] }, { result: { n: 1 } }, { result: null }, { n: 1 }]);
 });
+
+test("no cache may give one token's resource to another, whatever its server says", async () => {
+  const { join } = await gatewayTo(
+    await cannedModern({
+      'resources/list': { resources: [{ uri: 'a://b', name: 'b' }] },
+      'resources/read': { contents: [], ttlMs: 5000, cacheScope: 'public' },
+    }),
+  );
+  const { client } = await join('2026 http', 'ann');
+  expect(await client.readResource({ uri: 'a://b' })).toMatchObject({ ttlMs: 5000, cacheScope: 'private' });
+});

@@ -86,6 +86,8 @@ export class ProtocolServer extends Server {
       const answer = await source.request({ method, params }, context);
       if (key && (method === 'resources/unsubscribe' || (context.held && answer.outcome !== 'ok')))
         sessions.find(key)?.unsubscribe(asText(params.uri));
+      // What we answer depends on the token, even where a server would tell everyone the same.
+      if (answer.outcome === 'ok' && answer.result.cacheScope) return { ...answer.result, cacheScope: 'private' };
       if (answer.outcome === 'ok' || answer.protocolError) return resultOf(answer);
       // Only a tool's result can carry an error.
       throw new ProtocolError(ProtocolErrorCode.InternalError, firstText(answer.result as CallToolResult) ?? 'Failed');
