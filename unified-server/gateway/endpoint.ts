@@ -16,8 +16,10 @@ import {
 import { loop, withRoute } from './hops.ts';
 import { chain, type Middleware } from './middleware.ts';
 import { LISTINGS } from './offer.ts';
+import { forward } from './provider.ts';
 import { itemsOf, type Shelf, type Table } from './table.ts';
 import type { Destination, View } from './view.ts';
+import type { Watch } from './watches.ts';
 
 type Result = Record<string, unknown>;
 
@@ -31,6 +33,7 @@ interface Surroundings {
   /** By namespace. */
   middleware(): ReadonlyMap<string, { layers: Middleware[] }>;
   listen(principal: Principal, listener: (notice: Notice) => void): () => void;
+  subscribed(watch: Watch): void;
 }
 
 /** The namespaces of one endpoint, as one tool source. */
@@ -84,8 +87,16 @@ export class Endpoint implements ToolSource {
         if (answer.protocolError?.code !== ProtocolErrorCode.MethodNotFound) return answer;
         return { result: { completion: { values: [] } }, outcome: 'ok', server: answer.server };
       }
-      if (/^resources\/(read|subscribe|unsubscribe)$/.test(method))
-        return await toResource(view, { method, params }, context);
+      if (/^resources\/(read|subscribe|unsubscribe)$/.test(method)) {
+        const answer = await toResource(view, { method, params }, context);
+        const { principal, via, held } = context;
+        const { outcome, server } = answer;
+        if (held && server && outcome === 'ok') {
+          const provider = view.providers.get(server);
+          this.#around.subscribed({ principal, via, held, uri: String(params.uri), server, provider });
+        }
+        return answer;
+      }
       return refusal(
         new CutoverError('unknown_tool', 'Method not found', 'Call a tool instead.'),
         ProtocolErrorCode.MethodNotFound,
@@ -119,17 +130,6 @@ export class Endpoint implements ToolSource {
     if (via.includes(hop)) throw loop([...via.slice(via.indexOf(hop)), hop]);
     return { ...context, via: [...via, hop] };
   }
-}
-
-async function forward(
-  { provider, server }: Destination,
-  request: OtherRequest,
-  context: CallContext,
-): Promise<Answer<Result>> {
-  const answer = await provider.send(
-    async (source) => (await source.request?.(request, context)) ?? failure(new Error('It takes only tool calls.')),
-  );
-  return { ...answer, server };
 }
 
 async function complete(view: View, params: Result, context: CallContext): Promise<Answer<Result>> {

@@ -25,6 +25,7 @@ import { exclusionsOf, strayExcludes } from './stray-excludes.ts';
 import type { Switches } from './switches.ts';
 import type { Path } from './table.ts';
 import { View } from './view.ts';
+import { Watches } from './watches.ts';
 
 const ROOT: EndpointConfig = { namespaces: [BUILT_IN] };
 const MAX_VIEWS = 1000;
@@ -44,7 +45,8 @@ export class Gateway {
   readonly switches: Switches;
   readonly #options: GatewayOptions;
   readonly #builtIn: ReadonlyMap<string, Provider>;
-  readonly #listeners = new Listeners((endpoint, principal) => this.viewFor(endpoint, principal));
+  readonly #listeners = new Listeners((endpoint, principal) => this.#viewOf(endpoint, principal));
+  readonly #watches = new Watches((endpoint, principal) => this.#viewOf(endpoint, principal));
   readonly #retiring = new Set<Server>();
   /** What has been logged about this configuration. */
   readonly #warned = new Set<string>();
@@ -105,6 +107,7 @@ export class Gateway {
     this.#warned.clear();
     this.#views.clear();
     this.#listeners.announceChanges();
+    this.#watches.renew();
   }
 
   /** It follows every later configuration. */
@@ -114,6 +117,7 @@ export class Gateway {
       viewFor: (principal) => this.viewFor(name, principal),
       middleware: () => this.#middleware,
       listen: (principal, listener) => this.#listeners.add(name, principal, listener),
+      subscribed: (watch) => this.#watches.add(name, watch),
     });
     const isDynamic = (principal: Principal): boolean =>
       (this.#profileOf(principal)?.exposure ?? this.#config.endpoints.get(name)?.exposure) === 'dynamic';
@@ -160,7 +164,17 @@ export class Gateway {
 
   async close(): Promise<void> {
     this.#listeners.close();
+    this.#watches.close();
     await Promise.all([...this.#servers.values(), ...this.#retiring].map((server) => server.close()));
+  }
+
+  /** Nothing for a caller who is refused, as one whose profile is gone. */
+  #viewOf(endpoint: string, principal: Principal): View | undefined {
+    try {
+      return this.viewFor(endpoint, principal);
+    } catch {
+      return undefined;
+    }
   }
 
   #pathsOf(endpoint: string, profile: ProfileConfig | undefined, off: ReadonlySet<string>): Path[] {

@@ -97,6 +97,10 @@ export class Link implements Provider {
     return this.running === 0 && (this.#started || !this.#firstStart);
   }
 
+  get isInUse(): boolean {
+    return this.running > 0 || this.#upstream.hasSubscribers;
+  }
+
   get closed(): boolean {
     return this.#closing.signal.aborted;
   }

@@ -24,12 +24,12 @@ interface Listener {
 
 /** The clients that wait for notices. Each hears only of what it can see. */
 export class Listeners {
-  readonly #viewFor: (endpoint: string, principal: Principal) => View;
+  readonly #viewFor: (endpoint: string, principal: Principal) => View | undefined;
   readonly #all = new Set<Listener>();
   readonly #digests = new WeakMap<object, string>();
   #poll: NodeJS.Timeout | undefined;
 
-  constructor(viewFor: (endpoint: string, principal: Principal) => View) {
+  constructor(viewFor: (endpoint: string, principal: Principal) => View | undefined) {
     this.#viewFor = viewFor;
   }
 
@@ -68,13 +68,8 @@ export class Listeners {
     this.#all.clear();
   }
 
-  /** Nothing for a caller who is refused, as one whose profile is gone. */
   #viewOf({ endpoint, principal }: Listener): View | undefined {
-    try {
-      return this.#viewFor(endpoint, principal);
-    } catch {
-      return undefined;
-    }
+    return this.#viewFor(endpoint, principal);
   }
 
   #digestOf(shelf: Shelf<object> = new Map()): string {

@@ -1,5 +1,5 @@
 import type { CutoverError } from '../../core/errors.ts';
-import type { Answer, CallContext, ToolSource } from '../mcp/tool-source.ts';
+import { type Answer, type CallContext, failure, type OtherRequest, type ToolSource } from '../mcp/tool-source.ts';
 import type { Offer } from './offer.ts';
 
 export interface Health {
@@ -21,4 +21,15 @@ export interface Provider {
   /** Looks again now, for a name that a caller knows and we do not. */
   recheck(context: CallContext): Promise<unknown>;
   send<Result>(work: (source: ToolSource) => Promise<Answer<Result>>): Promise<Answer<Result | Answer['result']>>;
+}
+
+export async function forward(
+  { provider, server }: { provider: Provider; server: string },
+  request: OtherRequest,
+  context: CallContext,
+): Promise<Answer<Record<string, unknown>>> {
+  const answer = await provider.send(
+    async (source) => (await source.request?.(request, context)) ?? failure(new Error('It takes only tool calls.')),
+  );
+  return { ...answer, server };
 }

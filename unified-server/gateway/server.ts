@@ -121,7 +121,7 @@ export class Server {
 
   #sweep(): void {
     for (const [key, link] of this.#links) {
-      if (key === '' || link.running > 0 || performance.now() - link.usedAt < CALLER_IDLE_MS) continue;
+      if (key === '' || link.isInUse || performance.now() - link.usedAt < CALLER_IDLE_MS) continue;
       this.#links.delete(key);
       void link.close();
     }

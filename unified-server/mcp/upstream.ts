@@ -51,6 +51,10 @@ export class Upstream implements ToolSource {
     this.#limits = { ...LIMITS, ...limits };
   }
 
+  get hasSubscribers(): boolean {
+    return this.#subscriptions.size > 0;
+  }
+
   listTools(context?: Asker): Promise<Tool[]> {
     return this.listAll('tools/list', 'tools', context) as Promise<Tool[]>;
   }
@@ -195,7 +199,7 @@ export class Upstream implements ToolSource {
   #reconnectForSubscribers(): void {
     clearTimeout(this.#reconnecting);
     this.#reconnecting = setTimeout(() => {
-      if (this.#subscriptions.size > 0) this.#connect().catch(() => {});
+      if (this.hasSubscribers) this.#connect().catch(() => {});
     }, RECONNECT_MS).unref();
   }
 
