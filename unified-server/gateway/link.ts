@@ -101,6 +101,10 @@ export class Link implements Provider {
     return this.running > 0 || this.#upstream.hasSubscribers;
   }
 
+  get hasResources(): boolean {
+    return this.#upstream.hasResources;
+  }
+
   get closed(): boolean {
     return this.#closing.signal.aborted;
   }

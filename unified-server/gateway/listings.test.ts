@@ -165,3 +165,15 @@ test("no cache may give one token's resource to another, whatever its server say
   const { client } = await join('2026 http', 'ann');
   expect(await client.readResource({ uri: 'a://b' })).toMatchObject({ ttlMs: 5000, cacheScope: 'private' });
 });
+
+test('a server that declares resources and lists none serves its links, unless a filter hides them', async () => {
+  const reading = (text) => ({ 'resources/read': { contents: [{ uri: 'a://linked', text }] } });
+  const initialize = { protocolVersion: '2025-11-25', capabilities: { tools: {} } };
+  const { connect } = await gateway({
+    servers: { undeclared: canned({ initialize, ...reading('undeclared') }), s: canned(reading('declared')) },
+    profiles: { blind: { exclude: ['s__a://*'] } },
+  });
+  const read = async (...flags) => (await connect(...flags)).readResource({ uri: 'a://linked' });
+  expect((await read()).contents[0].text).toBe('declared');
+  await expect(read('--profile', 'blind')).rejects.toThrow('No resource has the URI');
+});

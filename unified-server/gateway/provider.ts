@@ -16,6 +16,8 @@ export interface Provider {
   /** It has not answered its first listing yet. */
   readonly starting: boolean;
   readonly closed: boolean;
+  /** It says that it has resources, even if it lists none. */
+  readonly hasResources?: boolean;
   /** Starts it or renews its offer, if that is due. Gives a promise only where a listing should wait. */
   wake(context: CallContext): Promise<unknown> | undefined;
   /** Looks again now, for a name that a caller knows and we do not. */

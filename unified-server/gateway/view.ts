@@ -59,11 +59,11 @@ export class View {
 
   /** The servers that may have a resource which none of them lists, such as one that a tool's result links to. */
   keepersOf(uri: string): Destination[] {
+    const listsAny = ({ offer }: Provider): number =>
+      Math.sign(offer.resources.length + offer.resourceTemplates.length);
     return [...this.providers]
-      .filter(
-        ([, provider]) =>
-          provider.offer.resources.length + provider.offer.resourceTemplates.length > 0 && this.reaches(provider, uri),
-      )
+      .filter(([, provider]) => provider.hasResources && this.reaches(provider, uri))
+      .sort(([, one], [, other]) => listsAny(other) - listsAny(one))
       .map(([server, provider]) => ({ server, provider, original: uri, namespaces: [], pin: {} }));
   }
 

@@ -31,6 +31,8 @@ type Result = Record<string, unknown>;
 
 /** Another MCP server, as a tool source. It connects on first use, and again after the connection is lost. */
 export class Upstream implements ToolSource {
+  /** As the server last declared. */
+  hasResources = false;
   readonly #name: string;
   readonly #address: Address;
   readonly #limits: UpstreamLimits;
@@ -182,6 +184,7 @@ export class Upstream implements ToolSource {
     });
     const ready = connection.open().then(
       () => {
+        this.hasResources = Boolean(connection.capabilities.resources);
         this.#subscriptions.renew(connection.subscribe.bind(connection));
         return connection;
       },
