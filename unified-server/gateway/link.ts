@@ -201,7 +201,7 @@ export class Link implements Provider {
   async #fetchList(kind: keyof Offer, asker: Asker): Promise<unknown[]> {
     const listing =
       kind === 'tools' ? this.#source.listTools(asker) : this.#upstream.listAll(LISTINGS[kind], kind, asker);
-    const { valid, invalid } = sifted(kind, await listing);
+    const { valid, invalid } = sifted(kind, await listing, this.#upstream.sendsHeaders);
     if (invalid.length === 0) this.#complaints.delete(kind);
     else {
       const message = `${this.#listingOf(kind)} has items that are not valid MCP, and are left out: ${listed(invalid)}.`;

@@ -177,3 +177,27 @@ test('a server that declares resources and lists none serves its links, unless a
   expect((await read()).contents[0].text).toBe('declared');
   await expect(read('--profile', 'blind')).rejects.toThrow('No resource has the URI');
 });
+
+test('a tool with an invalid x-mcp-header is left out and logged, where its server would get headers', async () => {
+  const header = (name, type = 'string') => ({ type, 'x-mcp-header': name });
+  const properties = {
+    fine: {
+      a: header('A', 'integer'),
+      'x-mcp-header': { type: 'object', properties: { b: header('B') }, default: header('') },
+    },
+    empty: { a: header('') },
+    spaced: { a: header('A B') },
+    twice: { a: header('Same'), b: header('SAME') },
+    fraction: { a: header('A', 'number') },
+    item: { a: { type: 'array', items: header('A') } },
+    branch: { a: { anyOf: [{ properties: { b: header('B') } }] } },
+  };
+  const names = Object.keys(properties);
+  const tools = names.map((name) => ({ name, inputSchema: { type: 'object', properties: properties[name] } }));
+  const answers = { 'tools/list': { tools } };
+  const { connect, server } = await gateway({ servers: { http: await cannedModern(answers), stdio: canned(answers) } });
+  expect(await toolNames(await connect())).toEqual(['http__fine', ...names.map((name) => `stdio__${name}`)]);
+  await expect
+    .poll(() => loggedAbout(server, 'http'))
+    .toEqual([expect.stringContaining('empty (inputSchema.properties.a.x-mcp-header)')]);
+});

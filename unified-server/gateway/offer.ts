@@ -1,5 +1,6 @@
 import { specTypeSchemas } from '@modelcontextprotocol/server';
 import { asText, stringifyJson } from '../../core/json.ts';
+import { invalidHeaderIn } from '../mcp/request-headers.ts';
 import type { Tool } from '../mcp/tool-source.ts';
 
 export interface Prompt {
@@ -43,14 +44,20 @@ const TYPES = {
  * A list's valid items, and the name and faulty field of each other. The SDK's clients refuse a whole list for one bad
  * item, so one server could otherwise hide all of an endpoint's.
  */
-export function sifted(kind: keyof Offer, items: readonly unknown[]): { valid: unknown[]; invalid: string[] } {
+export function sifted(
+  kind: keyof Offer,
+  items: readonly unknown[],
+  withHeaders: boolean,
+): { valid: unknown[]; invalid: string[] } {
   const invalid: string[] = [];
   const valid = items.filter((item) => {
     // As a client reads it: the schemas take no `ExactNumber`.
     const read = JSON.parse(stringifyJson(item));
     const [issue] = specTypeSchemas[TYPES[kind]]['~standard'].validate(read).issues ?? [];
-    if (issue) invalid.push(`${asText(read.uri ?? read.uriTemplate ?? read.name)} (${issue.path?.join('.')})`);
-    return !issue;
+    const header = withHeaders && kind === 'tools' && invalidHeaderIn(read.inputSchema);
+    const field = issue ? (issue.path ?? []) : header && ['inputSchema', ...header];
+    if (field) invalid.push(`${asText(read.uri ?? read.uriTemplate ?? read.name)} (${field.join('.')})`);
+    return !field;
   });
   return { valid, invalid };
 }

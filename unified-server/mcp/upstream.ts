@@ -33,6 +33,8 @@ type Result = Record<string, unknown>;
 export class Upstream implements ToolSource {
   /** As the server last declared. */
   hasResources = false;
+  /** Whether arguments go in headers too, as they do in 2026 over HTTP. */
+  sendsHeaders = false;
   readonly #name: string;
   readonly #address: Address;
   readonly #limits: UpstreamLimits;
@@ -185,6 +187,7 @@ export class Upstream implements ToolSource {
     const ready = connection.open().then(
       () => {
         this.hasResources = Boolean(connection.capabilities.resources);
+        this.sendsHeaders = connection.modern && 'url' in this.#address;
         this.#subscriptions.renew(connection.subscribe.bind(connection));
         return connection;
       },
