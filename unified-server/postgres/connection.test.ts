@@ -129,8 +129,15 @@ test.each([
   ['sslrootcert=system&sslmode=require', 'needs sslmode=verify-full'],
   ['hostaddr=127.0.0.1', 'hostaddr is not supported'],
   ['service=shop', 'service is not supported'],
+  ['channel_binding=require', 'channel_binding=require cannot be enforced'],
+  ['target_session_attrs=standby', 'target_session_attrs=standby cannot be enforced'],
 ])('a URL with %s is refused, rather than read as another', (parameters, reason) => {
   expect(databaseUrl.safeParse(`postgres://localhost/shop?${parameters}`).error?.message).toContain(reason);
+});
+
+test('a URL may say what is so anyway', () => {
+  const url = 'postgres://localhost/shop?channel_binding=prefer&target_session_attrs=any';
+  expect(databaseUrl.parse(url).label).toBe('@localhost:5432/shop');
 });
 
 test('sslmode=require never falls back to a clear connection', async () => {

@@ -6,6 +6,8 @@ import { messageOf } from '../../core/errors.ts';
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 /** These tell libpq where to connect. `pg` passes over them, and would connect elsewhere. */
 const UNSUPPORTED = ['hostaddr', 'service'];
+/** libpq enforces the other values of these. `pg` would connect all the same. */
+const HONOURED = { channel_binding: ['disable', 'prefer'], target_session_attrs: ['any'] };
 
 /** A connection string, taken apart. */
 export interface DatabaseAddress {
@@ -29,6 +31,11 @@ function parseDatabaseUrl(url: string): DatabaseAddress {
   const parameters = new URLSearchParams(query.replaceAll('+', '%2B'));
   const unsupported = UNSUPPORTED.find((name) => parameters.has(name));
   if (unsupported) throw new Error(`${unsupported} is not supported: name the host and the database in the URL`);
+  for (const [name, honoured] of Object.entries(HONOURED)) {
+    const value = parameters.getAll(name).find((given) => !honoured.includes(given));
+    if (value !== undefined)
+      throw new Error(`${name}=${value} cannot be enforced: leave it out, or use ${honoured.join(' or ')}`);
+  }
   const mode = sslModeOf(parameters);
   const tlsOptional = mode === 'prefer' || mode === 'allow';
   if (mode) parameters.set('sslmode', tlsOptional ? 'prefer' : mode);
