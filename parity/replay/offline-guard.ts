@@ -9,6 +9,7 @@ const AS_FIELD = setOf(lists.asField);
 const OPERATORS = setOf(lists.operators);
 const FUNCTIONS = Object.entries({ i: setOf(lists.immutable), s: setOf(lists.stable), v: setOf(lists.volatile) });
 const UNKNOWN = "is not one of Postgres's own, so it may write";
+const OLDER_CALL = 'is syntax to a newer Postgres, but to an older one it is a function of yours, which may write';
 
 /** Why SQL is not provably a read, where there is no database to ask. `allowed` names functions that the user trusts. */
 export function objectionTo(sql: string, allowed: ReadonlySet<string>): CutoverError | undefined {
@@ -37,6 +38,7 @@ function objectionToName({ kind, schema = 'pg_catalog', name }: Name, { fields }
   if (kind === 'operator') return OPERATORS.has(name) ? undefined : UNKNOWN;
   // Overloads may differ, and the text does not show which one is meant.
   const volatilities = FUNCTIONS.flatMap(([volatility, names]) => (names.has(name) ? (volatility as Volatility) : []));
+  if (volatilities.length === 0 && kind === 'keyword') return OLDER_CALL;
   // `t.f` is nearly always a column, but `(x).f` is the usual way to write the call `f(x)` as a field.
   if (volatilities.length === 0) return kind === 'function' || fields.get(name)?.has(undefined) ? UNKNOWN : undefined;
   if (kind === 'field' && !AS_FIELD.has(name)) return undefined;
