@@ -23,6 +23,9 @@ const UNSAFE_STABLE: [RegExp, string][] = [
   [/^(txid_current|pg_current_xact_id)$/, 'uses up a transaction id'],
 ];
 
+/** They read a value as the type that their second argument names. */
+export const TAKES_TYPE_NAME = words('pg_input_is_valid pg_input_error_info');
+
 /** Why one of Postgres's own functions may not run, if it may not. */
 export function builtInObjection(name: string, volatility: Volatility): string | undefined {
   if (volatility === 'v')

@@ -2,6 +2,7 @@ import { FIRST_USER_OID } from '../postgres/column-types.ts';
 import { productSchemas, SYSTEM_SCHEMAS, searchPath } from '../postgres/search-path.ts';
 import { type Sql, sql } from '../postgres/sql.ts';
 import { SECRET_SETTING, type Volatility } from './built-ins.ts';
+import { extensionOf, type ImpliedFact, impliedFacts, PARTS_OF_TYPE } from './implied-facts.ts';
 import type { Policy, Qualified } from './policy.ts';
 import type { Name } from './references.ts';
 
@@ -30,11 +31,13 @@ export interface FunctionFact extends Qualified {
 export interface TypeFact extends Qualified {
   fact: 'type';
   extension?: string;
+  /** The oids of the types that it is made of. A cast to it casts to each of them. */
+  parts: string[];
   /** What it checks, and the product's own types that it is made of, as a SELECT. */
   definition?: string;
 }
 
-export type Fact = RelationFact | FunctionFact | TypeFact;
+export type Fact = RelationFact | FunctionFact | TypeFact | ImpliedFact;
 
 export interface Findings {
   searchPath: string[];
@@ -43,10 +46,6 @@ export interface Findings {
   /** Each with the position, from 1, of the name that it explains. */
   facts: [number, Fact][];
 }
-
-const extensionOf = (catalogue: Sql, oid: Sql): Sql => sql`(
-  select e.extname from pg_depend d join pg_extension e on e.oid = d.refobjid
-  where d.classid = ${catalogue} and d.objid = ${oid} and d.deptype = 'e' limit 1)`;
 
 /**
  * Asks what names can mean, in one statement. Types are not inferred, so a function's name brings every overload.
@@ -60,7 +59,7 @@ export function findingsQuery(
 ): Sql {
   const user = sql`${FIRST_USER_OID}::oid`;
   return sql`
-    with path as materialized (select coalesce(${path}::name[], ${searchPath(productSchemas(policy.schemas))}) as schemas),
+    with recursive path as materialized (select coalesce(${path}::name[], ${searchPath(productSchemas(policy.schemas))}) as schemas),
     wanted as materialized (
       select w.position, w.kind, w.name, n.oid as namespace, n.nspname,
              coalesce(array_position(path.schemas, n.nspname), 0) as rank
@@ -79,26 +78,30 @@ export function findingsQuery(
       select w.position, w.nspname, t.oid, t.typname, t.typbasetype, t.typelem, t.typrelid, t.typarray
       from wanted w join pg_type t on t.typname = w.name and t.typnamespace = w.namespace
       where w.kind = 'type' or (w.kind in ('function', 'field', 'keyword') and t.typrelid = 0)),
-    casts as materialized (select castsource, casttarget, castfunc, castcontext from pg_cast where castfunc >= ${user}),
+    casts as materialized (
+      select castsource, casttarget, castfunc, castcontext from pg_cast where oid >= ${user} and castfunc <> 0),
+    -- The planner may put an operator's commutator or negator in its place.
+    operators (position, oid) as (
+      select w.position, o.oid from wanted w join pg_operator o on o.oprname = w.name and o.oprnamespace = w.namespace
+      where w.kind = 'operator' and o.oid >= ${user}
+      union
+      select named.position, unnest(array[o.oprcom, o.oprnegate]) from operators named join pg_operator o on o.oid = named.oid),
     called as materialized (
       select w.position, p.oid from wanted w join pg_proc p on p.proname = w.name and p.pronamespace = w.namespace
       where p.prokind <> 'p' and (w.kind in ('function', 'keyword') or (
         w.kind = 'field' and p.pronargs > 0 and p.pronargs - p.pronargdefaults <= 1 and p.proargtypes[0] <> 'internal'::regtype))
       union all
-      select w.position, o.oprcode from wanted w join pg_operator o on o.oprname = w.name and o.oprnamespace = w.namespace
-      where w.kind = 'operator' and o.oid >= ${user}
-      union all
-      select t.position, k.castfunc from types t join casts k on k.casttarget in (t.oid, t.typarray)
-      union all
-      select r.position, k.castfunc from casts k, relations r
-      where k.castcontext = 'i' and (k.castsource = r.reltype or exists (
-        select from pg_attribute a where a.attrelid = r.oid and a.atttypid = k.castsource))),
+      select named.position, o.oprcode from operators named join pg_operator o on o.oid = named.oid),
     -- The catalogue calls every aggregate immutable, whatever it is made of.
-    run as (
+    invoked as materialized (
       select position, oid from called
       union
       select c.position, unnest(array[a.aggtransfn, a.aggfinalfn, a.aggcombinefn, a.aggmtransfn, a.aggminvtransfn, a.aggmfinalfn]::oid[])
       from called c join pg_aggregate a on a.aggfnoid = c.oid where c.oid >= ${user}),
+    run as (
+      table invoked
+      union
+      select t.position, k.castfunc from types t join casts k on k.casttarget in (t.oid, t.typarray)),
     facts (position, fact) as (
       select r.position, jsonb_build_object(
         'fact', 'relation', 'schema', r.nspname, 'name', r.relname,
@@ -123,17 +126,17 @@ export function findingsQuery(
           else false end)
       from relations r
       union all
+      (${impliedFacts()})
+      union all
       select t.position, jsonb_build_object(
         'fact', 'type', 'schema', t.nspname, 'name', t.typname, 'extension', ${extensionOf(sql`'pg_type'::regclass`, sql`t.oid`)},
+        'parts', array(${PARTS_OF_TYPE}),
         'definition', case when t.oid >= ${user} then 'select ' || (
           select string_agg(part, ', ') from (
             select pg_get_expr(conbin, 0) from pg_constraint where contypid = t.oid
             union
-            select 'null::' || format_type(inner_type, null) from (
-              select t.typbasetype union select t.typelem
-              union select atttypid from pg_attribute where attrelid = t.typrelid
-              union select unnest(array[rngsubtype, rngtypid]) from pg_range where t.oid in (rngtypid, rngmultitypid)
-            ) inner_types (inner_type) where inner_type >= ${user} and inner_type <> t.oid) parts (part)) end)
+            select 'null::' || format_type(inner_type, null) from (${PARTS_OF_TYPE})
+              inner_types (inner_type) where inner_type >= ${user} and inner_type <> t.oid) parts (part)) end)
       from types t
       union
       select run.position, (

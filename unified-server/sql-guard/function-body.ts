@@ -15,6 +15,7 @@ const ASSIGNS = /:?=(?<!\[[^\]]*)/;
 export function referencesOfBody({ definition = '', language }: FunctionFact): References {
   const [statement] = parseStatements(definition) as { CreateFunctionStmt: CreateFunctionStmt }[];
   const created = statement?.CreateFunctionStmt ?? {};
+  if (created.options?.some(changesQuoting)) throw new Error('it changes how its strings are read');
   const parameters = (created.parameters ?? []).flatMap((node) =>
     'FunctionParameter' in node ? node.FunctionParameter : [],
   );
@@ -25,6 +26,13 @@ export function referencesOfBody({ definition = '', language }: FunctionFact): R
   // In a SQL function, `p.f` is the call `f(p)` for a parameter as it is for a table.
   for (const { name } of parameters) if (name) references.sources.push({ alias: name, obscured: true, scope: {} });
   return references;
+}
+
+/** With the setting off, a backslash hides a quote, so Postgres and the parser see different statements. */
+function changesQuoting(option: Node): boolean {
+  const arg = 'DefElem' in option ? option.DefElem.arg : undefined;
+  const setting = arg && 'VariableSetStmt' in arg ? arg.VariableSetStmt : undefined;
+  return setting?.name === 'standard_conforming_strings' && !/^(on|true)$/i.test(stringsIn(setting.args).join());
 }
 
 function sqlBodyOf({ sql_body, options = [] }: CreateFunctionStmt): Node[] {
@@ -47,11 +55,26 @@ function stringsIn(node: unknown): string[] {
   return typeof node === 'object' && node !== null ? Object.values(node).flatMap(stringsIn) : [];
 }
 
+interface Variable {
+  /** Unset for a parameter, whose type the catalogue gives. */
+  lineno?: number;
+  datatype?: { PLpgSQL_type: { typname: string } };
+}
+
+/** An assignment runs the checks of a variable's type. The parser takes a type that is not built in for a record. */
+function declaredType(key: string, { lineno, datatype }: Variable): string[] {
+  const type = lineno === undefined ? undefined : datatype?.PLpgSQL_type.typname;
+  if (type === undefined || /%\s*(row)?type/i.test(type)) return [];
+  return key === 'PLpgSQL_rec' || /\]|\barray\b/i.test(type) ? [`select null::${type}`] : [];
+}
+
 function queriesIn(node: unknown): string[] {
   if (Array.isArray(node)) return node.flatMap(queriesIn);
   if (!isObject(node)) return [];
   return Object.entries(node).flatMap(([key, value]) => {
     if (/^(PLpgSQL_stmt_dyn|dynquery$)/.test(key)) throw new Error('it builds SQL while it runs');
+    if (key === 'PLpgSQL_rec' || key === 'PLpgSQL_var')
+      return [...declaredType(key, value as Variable), ...queriesIn(value)];
     if (key !== 'PLpgSQL_expr') return queriesIn(value);
     const { query, parseMode = WHOLE_STATEMENT } = value as { query: string; parseMode?: number };
     if (parseMode === WHOLE_STATEMENT) return query;

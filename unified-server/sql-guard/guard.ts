@@ -1,12 +1,14 @@
 import { CutoverError, messageOf } from '../../core/errors.ts';
+import { TAKES_TYPE_NAME } from './built-ins.ts';
 import { checkColumns, isAlwaysColumn } from './columns.ts';
 import { type Ask, FactCache } from './fact-cache.ts';
-import type { Fact, RelationFact } from './facts.ts';
+import type { Fact, FunctionFact, RelationFact, TypeFact } from './facts.ts';
 import { referencesOfBody, schemasIn } from './function-body.ts';
+import { Implied } from './implied.ts';
 import { parseStatements } from './parse.ts';
 import { isSystemSchema, type Policy } from './policy.ts';
 import type { ReadStatement } from './read.ts';
-import { keyOf, type Name, type References, referencesOf, type Source } from './references.ts';
+import { keyOf, type Name, type References, referencesOf, type Source, typeUnknown } from './references.ts';
 import {
   checkSetting,
   fullName,
@@ -20,6 +22,8 @@ import {
 
 /** Views and functions that one statement may reach, through any number of others. */
 const MAX_DEFINITIONS = 500;
+
+type Ruled = RelationFact | FunctionFact | TypeFact;
 
 declare const guarded: unique symbol;
 
@@ -48,6 +52,7 @@ export class Guard {
   async judge({ text, references }: ReadStatement, ask: Ask): Promise<GuardedSql> {
     const trial = new Trial(this.#policy, this.#facts, ask);
     const { searchPath, relations } = await trial.hear(references);
+    for (let due = trial.implied.takeDue(); due; due = trial.implied.takeDue()) await trial.hear(due);
     const judged = { text, searchPath, relations, parameterCount: references.parameterCount, userCode: trial.userCode };
     return judged as Omit<GuardedSql, typeof guarded> as GuardedSql;
   }
@@ -56,6 +61,7 @@ export class Guard {
 /** The judging of one statement. */
 class Trial {
   userCode: GuardedSql['userCode'];
+  readonly implied = new Implied();
   readonly #policy: Policy;
   readonly #facts: FactCache;
   readonly #ask: Ask;
@@ -69,18 +75,22 @@ class Trial {
 
   async hear(references: References, path?: readonly string[]): Promise<Pick<GuardedSql, 'searchPath' | 'relations'>> {
     references.settings.forEach(checkSetting);
+    this.implied.meet(references.occasions);
     const { names } = references;
     const { searchPath, facts } =
       (!path && this.#facts.recall(names)) || (await this.#facts.explain(names, this.#ask, path));
     const relationOf = ({ relation }: Source): RelationFact | undefined =>
       relation && facts.get(keyOf(relation))?.find((fact) => fact.fact === 'relation');
 
-    const toRead: Fact[] = [];
+    const toRead: Ruled[] = [];
     for (const [key, name] of references.names) {
       const found = facts.get(key) as Fact[];
       if (name.kind === 'field' && (found.length === 0 || isAlwaysColumn(name.name, references, relationOf))) continue;
       this.#checkName(name, found);
       for (const fact of found) {
+        this.implied.note(fact);
+        if (fact.fact === 'implied') continue;
+        if (fact.fact === 'function' && (name.kind !== 'function' || name.name !== fact.name)) checkUnseenCall(fact);
         const ruling = this.#ruleOn(fact);
         if (ruling === 'trusted') this.userCode = 'unjudged';
         if (ruling === 'read') toRead.push(fact);
@@ -92,7 +102,6 @@ class Trial {
   }
 
   #checkName({ kind, schema, name }: Name, found: readonly Fact[]): void {
-    if (kind === 'field' && name === 'current_setting') checkSetting(undefined);
     if (found.length > 0 || kind === 'operator' || kind === 'keyword') return;
     // The same answer whether or not another product has such a thing.
     if (schema !== undefined && !this.#policy.owns(schema) && !isSystemSchema(schema))
@@ -107,12 +116,12 @@ class Trial {
     );
   }
 
-  #ruleOn(fact: Fact): Ruling {
+  #ruleOn(fact: Ruled): Ruling {
     if (fact.fact === 'relation') return ruleOnRelation(fact, this.#policy);
     return fact.fact === 'function' ? ruleOnFunction(fact, this.#policy) : ruleOnType(fact);
   }
 
-  async #readDefinition(fact: Fact, path: readonly string[] | undefined): Promise<void> {
+  async #readDefinition(fact: Ruled, path: readonly string[] | undefined): Promise<void> {
     const key = `${path}\0${fact.definition}`;
     if (this.#read.has(key)) return;
     if (this.#read.add(key).size > MAX_DEFINITIONS) {
@@ -133,8 +142,14 @@ class Trial {
   }
 }
 
+/** These are judged by an argument, which only a plain call shows: not a field, an operator or an aggregate. */
+function checkUnseenCall({ name }: FunctionFact): void {
+  if (name === 'current_setting') checkSetting(undefined);
+  if (TAKES_TYPE_NAME.has(name)) typeUnknown(name);
+}
+
 /** Says which view or function led to a refusal, since the caller's own SQL does not show it. */
-function reachedThrough(fact: Fact, error: unknown): unknown {
+function reachedThrough(fact: Ruled, error: unknown): unknown {
   const unreadable = !(error instanceof CutoverError) || error.code === 'syntax_error';
   if (unreadable)
     return fact.fact === 'function' ? functionRefused(fact, `cannot be checked: ${messageOf(error)}`) : error;

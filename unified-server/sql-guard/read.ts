@@ -23,8 +23,7 @@ export function readStatement(text: string): ReadStatement {
   const known = remembered.get(skeleton);
   if (known) return { text, kind: known.kind, references: known.references };
   const read = parseRead(text);
-  // The name of a setting is the one literal that is judged.
-  if (read.references.settings.length === 0) remembered.offer(skeleton, read);
+  if (!read.references.dependsOnLiterals) remembered.offer(skeleton, read);
   return read;
 }
 
@@ -50,5 +49,5 @@ function selected(statement: Node | undefined): References {
 
 function shown(setting: string | undefined): References {
   if (setting?.toLowerCase() === 'all') return referencesOf(parseStatements('table pg_catalog.pg_settings'));
-  return { ...referencesOf([]), settings: [setting] };
+  return { ...referencesOf([]), settings: [setting], dependsOnLiterals: true };
 }

@@ -1,7 +1,8 @@
 import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
 import { CutoverError } from '../../core/errors.ts';
-import { MAX_SQL_DEPTH, tooDeep } from './parse.ts';
-import { olderCallOf, outputNames, strings, withoutIdleStar } from './syntax.ts';
+import { TAKES_TYPE_NAME } from './built-ins.ts';
+import { MAX_SQL_DEPTH, parseStatements, tooDeep } from './parse.ts';
+import { literalOf, type Occasion, occasionsOf, olderCallOf, outputNames, strings, withoutIdleStar } from './syntax.ts';
 
 /** Tables, subqueries and WITH queries in one statement. */
 const MAX_SOURCES = 2000;
@@ -52,6 +53,9 @@ export interface References {
   fields: Map<string, Set<string | undefined>>;
   /** The settings read. `undefined` stands for one whose name is computed. */
   settings: (string | undefined)[];
+  /** A literal's value was read, so a statement with other literals may reach something else. */
+  dependsOnLiterals: boolean;
+  occasions: Set<Occasion>;
   parameterCount: number;
 }
 
@@ -77,6 +81,11 @@ export function notARead(what: string): CutoverError {
   return new CutoverError('not_a_read', `${what} is not allowed: this tool only reads.`, hint);
 }
 
+export function typeUnknown(routine: string): never {
+  const message = `${routine} runs the checks of a type, so it needs the type's name as a plain literal.`;
+  throw new CutoverError('function_refused', message, `Write it as ${routine}(value, 'integer').`);
+}
+
 /** `CreateTableAsStmt` reads as `CREATE TABLE AS`. */
 export function statementWords(type: string): string {
   const words = type.replace(/^Variable|Stmt$/g, '').replace(/(?<=.)[A-Z]/g, ' $&');
@@ -95,6 +104,8 @@ class Walk {
     columns: [],
     fields: new Map(),
     settings: [],
+    dependsOnLiterals: false,
+    occasions: new Set(),
     parameterCount: 0,
   };
   readonly #stack: Visit[];
@@ -122,6 +133,7 @@ class Walk {
     const node = value as any;
     const keyword = olderCallOf(key, node);
     if (keyword) this.#name({ kind: 'keyword', name: keyword });
+    for (const occasion of occasionsOf(key, node)) this.found.occasions.add(occasion);
     switch (key) {
       case 'SelectStmt':
         this.#select(node, visit);
@@ -136,7 +148,7 @@ class Walk {
         this.#join(node, visit);
         return;
       case 'FuncCall':
-        this.#call(node);
+        this.#call(node, visit);
         break;
       case 'RangeTableSample':
         this.#add('function', node.method);
@@ -147,7 +159,7 @@ class Walk {
         break;
       case 'SubLink':
         if (node.subLinkType === 'EXISTS_SUBLINK' && node.subselect.SelectStmt) {
-          this.#select(withoutIdleStar(node.subselect.SelectStmt), visit);
+          this.#push({ SelectStmt: withoutIdleStar(node.subselect.SelectStmt) }, outer);
           return;
         }
         if (node.operName) this.#add('operator', node.operName);
@@ -235,13 +247,13 @@ class Walk {
     this.found.fields.set(name, (qualifiers ?? new Set<string | undefined>()).add(qualifier));
   }
 
-  #call({ funcname, args }: FuncCall): void {
-    if (this.#add('function', funcname).name !== 'current_setting') return;
-    let [first] = args ?? [];
-    // A view's definition spells the literal as `'name'::text`.
-    if (first && 'TypeCast' in first && strings(first.TypeCast.typeName?.names).join() === 'text')
-      first = first.TypeCast.arg;
-    this.found.settings.push(first && 'A_Const' in first ? first.A_Const.sval?.sval : undefined);
+  #call({ funcname, args = [] }: FuncCall, visit: Visit): void {
+    const { name } = this.#add('function', funcname);
+    if (name === 'current_setting') this.found.settings.push(literalOf(args[0]));
+    else if (TAKES_TYPE_NAME.has(name))
+      this.#push(parseStatements(`select null::${literalOf(args[1]) ?? typeUnknown(name)}`), visit);
+    else return;
+    this.found.dependsOnLiterals = true;
   }
 
   #source(source: Omit<Source, 'scope'>, { scope }: Visit): void {

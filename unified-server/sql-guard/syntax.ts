@@ -24,6 +24,57 @@ export function olderCallOf(type: string, node: FuncCall & JsonFuncExpr): string
   return NEWER_SYNTAX.get(type);
 }
 
+/**
+ * Where Postgres adds a call of its own accord. An `operation` is anything but listing columns. A `condition` takes an
+ * assignment cast to `boolean`, and an `assignment` one to another type. The last form holds a type's oid.
+ */
+export type Occasion = 'operation' | 'condition' | 'assignment' | 'json' | `cast to ${string}`;
+
+const ONLY_LISTING = new Set(['SelectStmt', 'ResTarget', 'ColumnRef', 'RangeVar']);
+const COMPARING_CLAUSES = ['distinctClause', 'groupClause', 'larg'];
+/** By the type of a node, its fields that must have one certain type. */
+const COERCED_FIELDS: Record<string, Record<string, Occasion>> = {
+  SelectStmt: {
+    whereClause: 'condition',
+    havingClause: 'condition',
+    limitCount: 'assignment',
+    limitOffset: 'assignment',
+  },
+  JoinExpr: { quals: 'condition' },
+  FuncCall: { agg_filter: 'condition' },
+  BoolExpr: { args: 'condition' },
+  BooleanTest: { arg: 'condition' },
+  CaseWhen: { expr: 'condition' },
+  A_Indices: { lidx: 'assignment', uidx: 'assignment' },
+};
+/** A literal takes the type that is wanted, and the others give `boolean`, unless through a function of the product. */
+const NEVER_CAST = new Set(['A_Const', 'ParamRef', 'BoolExpr', 'BooleanTest', 'NullTest']);
+const COMPARISON = /^(<|<=|=|<>|>=|>|!?~~?\*?)$/;
+
+/** The occasions that one entry of a syntax tree gives. `key` is a node's type, or the name of a field. */
+export function occasionsOf(key: string, node: Record<string, unknown>): Occasion[] {
+  if (key === 'startOffset' || key === 'endOffset') return mayBeCast(node as Node) ? ['assignment'] : [];
+  if (key >= 'a') return [];
+  if (/^(Json|Xml|RangeTable)/.test(key)) return ['condition', 'assignment', 'json'];
+  const coerced = Object.entries(COERCED_FIELDS[key] ?? {}).flatMap(([field, occasion]) =>
+    ([node[field] ?? []].flat() as Node[]).some(mayBeCast) ? occasion : [],
+  );
+  const isListing = ONLY_LISTING.has(key) && !COMPARING_CLAUSES.some((clause) => clause in node);
+  return isListing ? coerced : ['operation', ...coerced];
+}
+
+function mayBeCast(node: Node): boolean {
+  if (!('A_Expr' in node)) return !NEVER_CAST.has(Object.keys(node)[0] as string);
+  return node.A_Expr.kind === 'AEXPR_NULLIF' || !COMPARISON.test(strings(node.A_Expr.name).join());
+}
+
+/** The value of a string literal, which a view's definition spells as `'name'::text`. */
+export function literalOf(node: Node | undefined): string | undefined {
+  const isText = node && 'TypeCast' in node && strings(node.TypeCast.typeName?.names).join() === 'text';
+  const bare = isText ? node.TypeCast.arg : node;
+  return bare && 'A_Const' in bare ? bare.A_Const.sval?.sval : undefined;
+}
+
 export function strings(nodes: Node[] = []): string[] {
   return nodes.flatMap((node) => ('String' in node ? (node.String.sval ?? '') : []));
 }
@@ -35,10 +86,19 @@ export function outputNames(query: Node | undefined, renamed: Node[] | undefined
   while (arm?.larg) arm = arm.larg;
   return (arm?.targetList ?? []).flatMap((target) => {
     const { name, val } = 'ResTarget' in target ? target.ResTarget : {};
+    // Postgres drops the name in `t.* as name`.
+    if (endsInStar(val)) return [];
     if (name !== undefined || !val) return name ?? [];
     const last = ('ColumnRef' in val ? val.ColumnRef.fields : 'FuncCall' in val ? val.FuncCall.funcname : [])?.at(-1);
     return strings(last && [last]);
   });
+}
+
+function endsInStar(value: Node | undefined): boolean {
+  if (!value) return false;
+  const parts =
+    'ColumnRef' in value ? value.ColumnRef.fields : 'A_Indirection' in value ? value.A_Indirection.indirection : [];
+  return 'A_Star' in (parts?.at(-1) ?? {});
 }
 
 /** The subquery of an EXISTS, less a `*` that reads no column there. */
