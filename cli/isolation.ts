@@ -8,6 +8,7 @@ import { ROOT_ENDPOINT } from '../unified-server/access/principal.ts';
 import { pathOf } from '../unified-server/mcp/paths.ts';
 import { Upstream } from '../unified-server/mcp/upstream.ts';
 import { limitsOf } from '../unified-server/postgres/config.ts';
+import { connectClient } from '../unified-server/postgres/handshake.ts';
 import { Policy } from '../unified-server/sql-guard/policy.ts';
 import type { Config } from './config.ts';
 import { describeIsolation } from './isolation-text.ts';
@@ -90,8 +91,7 @@ function targetsOf(config: Config): Target[] {
     return [...settings.instances].map(([instance, { url }]) => ({
       ...common,
       instance,
-      client: url.client,
-      tlsOptional: url.tlsOptional,
+      connect: (more) => connectClient(url, more),
     }));
   });
 }

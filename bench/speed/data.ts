@@ -21,6 +21,7 @@ const SHOP = `
   alter table customers add primary key (id);
   alter table orders add primary key (id);
   create index on orders (customer_id);
+  create view shipments as select id, ship, shipped from orders;
   analyze`;
 
 export type DatabaseName = 'shop' | 'few' | 'many';

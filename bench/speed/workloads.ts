@@ -89,6 +89,12 @@ export const workloads: Record<string, Workload> = {
   },
   search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
+  view: {
+    title: 'One row of a view',
+    database: 'shop',
+    mustReach: 1,
+    probe: ({ query }, n) => call(query?.(`select * from shipments where id = ${orderOf(n)}`), shipOf(orderOf(n))),
+  },
   tools: {
     title: '`tools/list`',
     database: 'shop',

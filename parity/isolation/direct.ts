@@ -1,8 +1,7 @@
 import pg from 'pg';
-import { messageOf } from '../../core/errors.ts';
 import type { Target } from './subject.ts';
 
-const CONNECT_TIMEOUT_MS = 10_000;
+const GRACE_MS = 10_000;
 const STATEMENT_TIMEOUT_MS = 5000;
 
 /** Runs one statement under the product's search path. */
@@ -19,9 +18,9 @@ const SET_PATH = `
  * does not hold a hundred connections.
  */
 export async function directly<Result>(target: Target, use: (read: Read) => Promise<Result>): Promise<Result> {
-  const client = await connect(target.client).catch((thrown) => {
-    if (!target.tlsOptional || !/does not support SSL/.test(messageOf(thrown))) throw thrown;
-    return connect({ ...target.client, ssl: false });
+  const client = await target.connect({
+    application_name: 'cutover-isolation',
+    query_timeout: STATEMENT_TIMEOUT_MS + GRACE_MS,
   });
   const read: Read = async <Row extends unknown[]>(text: string, values?: unknown[]) => {
     await client.query(`begin read only; set local statement_timeout = ${STATEMENT_TIMEOUT_MS}`);
@@ -43,17 +42,4 @@ export async function directly<Result>(target: Target, use: (read: Read) => Prom
 export function unlessRejected(thrown: unknown): undefined {
   if (thrown instanceof pg.DatabaseError && thrown.severity !== 'FATAL') return undefined;
   throw thrown;
-}
-
-async function connect(settings: pg.ClientConfig): Promise<pg.Client> {
-  const client = new pg.Client({
-    ...settings,
-    application_name: 'cutover-isolation',
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    query_timeout: STATEMENT_TIMEOUT_MS + CONNECT_TIMEOUT_MS,
-  });
-  // The statement that was running is rejected too, and an event without a listener would end the process.
-  client.on('error', () => {});
-  await client.connect();
-  return client;
 }

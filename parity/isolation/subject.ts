@@ -1,4 +1,4 @@
-import type { ClientConfig } from 'pg';
+import type { Client, ClientConfig } from 'pg';
 import type { Answer, Tool, ToolCall } from '../../unified-server/mcp/tool-source.ts';
 
 export interface Place {
@@ -8,9 +8,8 @@ export interface Place {
 
 /** One instance of one product, as the configuration describes it. */
 export interface Target extends Place {
-  client: ClientConfig;
-  /** Go on without TLS if the database has none. */
-  tlsOptional?: boolean;
+  /** Opens a connection by its URL, past the server's pools. */
+  connect(settings: ClientConfig): Promise<Client>;
   /** `["*"]` is every schema. */
   schemas: readonly string[];
   /** Bare names in lower case: the tables that are denied, and those with a denied column. */

@@ -1,7 +1,10 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { localhostCertificate } from '../../testing/certificate.ts';
 import { product, workspace } from '../../testing/cutover.ts';
 import { fixtureDatabase, queryOnce, startPgBouncer, startPostgres } from '../../testing/postgres.ts';
+import { Connection } from './connection.ts';
 import { databaseUrl } from './url.ts';
 
 /** Serves each URL as a product of that name, and gives a function that queries one. */
@@ -61,6 +64,8 @@ describe('on a server with TLS', () => {
       [`${byAddress}?sslmode=verify-full&${ca}`, 'unavailable'],
       [`${cluster.url}?sslmode=verify-full`, 'unavailable'],
       [`${cluster.url}?sslrootcert=system`, 'unavailable'],
+      [`${cluster.url}?sslmode=require&channel_binding=require`, 'encrypted'],
+      [`${cluster.url}?sslmode=disable&channel_binding=require`, 'unavailable'],
     ];
     const query = await serving(Object.fromEntries(cases.map(([url], index) => [`p${index}`, url])));
     for (const [index, [url, expected]] of cases.entries()) {
@@ -129,10 +134,30 @@ test.each([
   ['sslrootcert=system&sslmode=require', 'needs sslmode=verify-full'],
   ['hostaddr=127.0.0.1', 'hostaddr is not supported'],
   ['service=shop', 'service is not supported'],
-  ['channel_binding=require', 'channel_binding=require cannot be enforced'],
   ['target_session_attrs=standby', 'target_session_attrs=standby cannot be enforced'],
 ])('a URL with %s is refused, rather than read as another', (parameters, reason) => {
   expect(databaseUrl.safeParse(`postgres://localhost/shop?${parameters}`).error?.message).toContain(reason);
+});
+
+test.each([
+  ['nothing', [0, 0, 0, 0]],
+  ['the password in the clear', [0, 0, 0, 3]],
+  ['an MD5 digest', [0, 0, 0, 5, 1, 2, 3, 4]],
+])('with channel_binding=require, a server that asks for %s is told no more', async (_, request) => {
+  const heard: string[] = [];
+  const server = createServer((socket) =>
+    socket.on(
+      'data',
+      (data) =>
+        heard.push(String(data)) === 1 && socket.write(Buffer.from([82, 0, 0, 0, 4 + request.length, ...request])),
+    ),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as any;
+  const url = databaseUrl.parse(`postgres://me:hidden@127.0.0.1:${port}/shop?sslmode=disable&channel_binding=require`);
+  await expect(Connection.open(url, 'test')).rejects.toThrow('does not offer channel binding');
+  await once(server.close(), 'close');
+  expect(heard).toHaveLength(1);
 });
 
 test('a URL may say what is so anyway', () => {

@@ -1,15 +1,14 @@
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import pg from 'pg';
+import type pg from 'pg';
 import { serialize } from 'pg-protocol';
 import { CutoverError } from '../../core/errors.ts';
 import { parseMessage } from './backend-messages.ts';
 import type { DataRow } from './data-row.ts';
+import { connectClient } from './handshake.ts';
 import { MessageReader } from './message-reader.ts';
 import type { Statement } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
-
-const CONNECT_TIMEOUT_MS = 10_000;
 
 const code = (letter: string): number => letter.charCodeAt(0);
 const [DATA_ROW, READY, ERROR] = [code('D'), code('Z'), code('E')];
@@ -68,23 +67,9 @@ export class Connection {
   }
 
   static async open(address: DatabaseAddress, applicationName: string): Promise<Connection> {
-    const client = new pg.Client({
-      ...address.client,
-      application_name: applicationName,
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      keepAlive: true,
-    });
-    const connection = new Connection(client);
-    try {
-      await client.connect();
-    } catch (error) {
-      connection.destroy();
-      // libpq's `prefer` also goes on in the clear when the server's rules turn down the encrypted attempt.
-      const declined = /does not support SSL|pg_hba\.conf/.test((error as Error).message);
-      if (!address.tlsOptional || !declined) throw error;
-      const clear = { ...address, tlsOptional: false, client: { ...address.client, ssl: false } };
-      return Connection.open(clear, applicationName);
-    }
+    const connection = new Connection(
+      await connectClient(address, { application_name: applicationName, keepAlive: true }),
+    );
     connection.#stream.removeAllListeners('data').on('data', connection.#reader.read);
     return connection;
   }

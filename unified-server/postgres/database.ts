@@ -21,7 +21,7 @@ const NO_JIT = sql`set local jit = off`.recurring().statement();
 /** Left to choose, Postgres plans a prepared catalogue query anew each time, which takes longer than running it. */
 const ONE_PLAN = sql`set local plan_cache_mode = force_generic_plan`.recurring().statement();
 /** With only pg_catalog on the path, Postgres writes every other name in a definition with its schema. */
-const GUARD_SETUP = [NO_JIT, sql`set local search_path = pg_catalog`.recurring().statement()];
+const GUARD_SETUP = [NO_JIT, ONE_PLAN, sql`set local search_path = pg_catalog`.recurring().statement()];
 
 export interface Page {
   offset: number;

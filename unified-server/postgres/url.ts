@@ -6,11 +6,12 @@ import { messageOf } from '../../core/errors.ts';
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 /** These tell libpq where to connect. `pg` passes over them, and would connect elsewhere. */
 const UNSUPPORTED = ['hostaddr', 'service'];
-/** libpq enforces the other values of these. `pg` would connect all the same. */
-const HONOURED = { channel_binding: ['disable', 'prefer'], target_session_attrs: ['any'] };
+/** The values of these that we can honour. libpq enforces the others, and `pg` would connect all the same. */
+const HONOURED = { channel_binding: ['disable', 'prefer', 'require'], target_session_attrs: ['any'] };
 
 /** A connection string, taken apart. */
 export interface DatabaseAddress {
+  /** With `enableChannelBinding`, the URL requires it. */
   client: ClientConfig;
   /** Try TLS, and go on without it if the server has none: libpq's default. */
   tlsOptional: boolean;
@@ -47,8 +48,9 @@ function parseDatabaseUrl(url: string): DatabaseAddress {
   client.database = parameters.get('dbname') || decoded(bare.match(/^\w+:\/\/[^/]*\/([^?]*)/)?.[1] ?? '') || undefined;
   const password = written === undefined ? (parameters.get('password') ?? undefined) : decodePassword(written);
   const overSocket = client.host?.startsWith('/') ?? false;
+  const enableChannelBinding = parameters.getAll('channel_binding').includes('require');
   return {
-    client: { ...client, password, ssl: overSocket ? false : client.ssl },
+    client: { ...client, password, enableChannelBinding, ssl: overSocket ? false : client.ssl },
     tlsOptional,
     password,
     label: `${client.user ?? ''}@${client.host ?? ''}:${client.port ?? 5432}/${client.database ?? client.user ?? ''}`,
