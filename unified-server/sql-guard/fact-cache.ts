@@ -3,6 +3,7 @@ import type { Sql } from '../postgres/sql.ts';
 import { type Fact, type Findings, findingsQuery } from './facts.ts';
 import type { Policy } from './policy.ts';
 import type { Name } from './references.ts';
+import { isStamped, stampsQuery } from './stamps.ts';
 
 /** How long a table, or a name that only Postgres or an extension defines, is taken to stay what it was. */
 const FRESH_MS = 1000;
@@ -17,10 +18,12 @@ export interface Explained {
   facts: ReadonlyMap<string, Fact[]>;
 }
 
-/** What one database's catalogue says of names. Views and the product's own functions are looked up on every call. */
+/** What one database's catalogue says of names. Views and the product's own functions are checked on every call. */
 export class FactCache {
   readonly #policy: Policy;
   #known = new Map<string, Fact[]>();
+  /** Facts that hold only while the name has the stamp, which was taken before they were found. */
+  #stamped = new Map<string, { stamp?: string; facts: Fact[] }>();
   #searchPath: readonly string[] = [];
   #staleAt = 0;
 
@@ -42,14 +45,18 @@ export class FactCache {
     const searchPath = this.#searchPath;
     const facts = new Map<string, Fact[]>();
     const missing: [string, Name][] = [];
+    const [lasting, stamped] = [this.#known, this.#stamped];
+    const stamps = await stampsOf(fresh ? [...names].filter(([key]) => stamped.has(key)) : [], searchPath, ask);
     for (const [key, name] of names) {
-      const known = fresh ? this.#known.get(key) : undefined;
+      const unchanged = stamps.has(key) && stamps.get(key) === stamped.get(key)?.stamp;
+      const known = fresh ? (unchanged ? stamped.get(key)?.facts : lasting.get(key)) : undefined;
       if (known) facts.set(key, known);
       else missing.push([key, name]);
     }
     if (fresh && missing.length === 0) return { searchPath, facts };
 
-    const cell = await ask(
+    const findings = await jsonOf<Findings>(
+      ask,
       findingsQuery(
         missing.map(([, name]) => name),
         this.#policy,
@@ -57,9 +64,6 @@ export class FactCache {
         path === undefined && !fresh,
       ),
     );
-    if (!cell)
-      throw new CutoverError('too_large', 'The SQL reaches more definitions than can be checked.', 'Simplify it.');
-    const findings = JSON.parse(cell) as Findings;
     if (findings.unmatched.length > 0) {
       // A slip in a denial, or a renamed column, would otherwise open what was meant to be closed.
       const message = `No statement runs while a denial matches nothing in this database: ${findings.unmatched.join(', ')}.`;
@@ -71,15 +75,21 @@ export class FactCache {
     if (path !== undefined) return { searchPath: path, facts };
 
     const moved = findings.searchPath.join('\0') !== this.#searchPath.join('\0');
-    if (moved || start >= this.#staleAt || this.#known.size > MAX_NAMES) {
+    if (moved || start >= this.#staleAt || this.#known.size + this.#stamped.size > MAX_NAMES) {
       this.#known = new Map();
+      this.#stamped = new Map();
       this.#searchPath = findings.searchPath;
       this.#staleAt = start + FRESH_MS;
     }
     // Facts from before the cache was renewed would outstay their time in it.
     if (start + FRESH_MS >= this.#staleAt) {
       for (const [index, [key, name]] of missing.entries()) {
-        if (isLasting(name, found[index] as Fact[])) this.#known.set(key, found[index] as Fact[]);
+        const facts = found[index] as Fact[];
+        // A name that means nothing yet may be created at any moment.
+        if (facts.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
+        if (facts.every(isLasting)) this.#known.set(key, facts);
+        else if (facts.every((fact) => isLasting(fact) || isStamped(name, fact)))
+          this.#stamped.set(key, { stamp: stamps.get(key), facts });
       }
     }
     // What came from the cache was found under another path.
@@ -87,10 +97,24 @@ export class FactCache {
   }
 }
 
-function isLasting({ kind }: Name, facts: readonly Fact[]): boolean {
-  // A name that means nothing yet may be created at any moment.
-  if (facts.length === 0) return kind === 'field' || kind === 'keyword' || kind === 'operator';
-  return facts.every(
-    (fact) => fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension),
+function isLasting(fact: Fact): boolean {
+  return fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension !== undefined);
+}
+
+async function stampsOf(names: [string, Name][], path: readonly string[], ask: Ask): Promise<Map<string, string>> {
+  if (names.length === 0) return new Map();
+  const stamps = await jsonOf<string[]>(
+    ask,
+    stampsQuery(
+      names.map(([, name]) => name),
+      path,
+    ),
   );
+  return new Map(names.map(([key], index) => [key, stamps[index] as string]));
+}
+
+async function jsonOf<Json>(ask: Ask, query: Sql): Promise<Json> {
+  const cell = await ask(query);
+  if (cell) return JSON.parse(cell);
+  throw new CutoverError('too_large', 'The SQL reaches more definitions than can be checked.', 'Simplify it.');
 }

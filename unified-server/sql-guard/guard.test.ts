@@ -289,16 +289,30 @@ describe('what is syntax to the parser, and a call to an older Postgres', () => 
   });
 });
 
-test('a view or function that is redefined is judged anew on the very next call', async () => {
-  await database.query(
-    `create view app.moving as select 'ours' as v; create function app.moving() returns text language sql stable return 'ours'`,
-  );
-  const both = async () => [await query('table moving'), await query('select moving()')].map(({ isError }) => isError);
-  expect(await both()).toEqual([false, false]);
-  await database.query(
-    `create or replace view app.moving as select name as v from neighbour.salaries; alter function app.moving() volatile`,
-  );
-  expect(await both()).toEqual([true, true]);
+test.each([
+  ['table moving', 'create or replace view app.moving as select name as v from neighbour.salaries'],
+  ['table app.moving', 'drop view app.moving cascade; create view app.moving as select name from neighbour.salaries'],
+  ['table outermost', 'create or replace view app.moving as select name as v from neighbour.salaries'],
+  ['table moving', 'alter table app.moved set schema neighbour'],
+  ['table moving', 'alter view app.moving set schema neighbour'],
+  ['select moving()', 'alter function app.moving() volatile'],
+  ['select moving()', 'alter function app.moving() set search_path = neighbour'],
+  ['select moving()', 'create function app.moving(int) returns text language sql return 1'],
+  [
+    'select app.moving()',
+    `create or replace function app.moving() returns text language sql stable as 'select name from neighbour.salaries'`,
+  ],
+])('%s is judged anew on the very next call after: %s', async (sql, change) => {
+  await database.query(`
+    set search_path = app;
+    drop table if exists app.moved, neighbour.moved cascade; drop function if exists app.moving(), app.moving(int);
+    create table app.moved (v text); create view app.moving as table app.moved; create view app.outermost as table app.moving;
+    create function app.moving() returns text language sql stable as 'select v from moved'`);
+  // A server of its own, whose memory of the names is not about to lapse.
+  const own = await toolsOn(database, 'superuser');
+  for (let call = 0; call < 4; call++) await own.ok('query', { sql });
+  await database.query(change);
+  expect((await own.call('check_query', { sql })).isError).toBe(true);
 });
 
 test('nothing that an allowed function does to its connection reaches the next call', async () => {

@@ -130,16 +130,22 @@ class Trial {
     }
     if (fact.fact === 'function') this.userCode ??= 'judged';
     try {
-      if (fact.fact !== 'function') await this.hear(referencesOf(parseStatements(fact.definition as string)), path);
-      else
-        await this.hear(
-          referencesOfBody(fact),
-          fact.ownSearchPath === undefined ? path : schemasIn(fact.ownSearchPath),
-        );
+      const ownPath = fact.fact === 'function' ? fact.ownSearchPath : undefined;
+      await this.hear(referencesIn(fact), ownPath === undefined ? path : schemasIn(ownPath));
     } catch (error) {
       throw reachedThrough(fact, error);
     }
   }
+}
+
+const parsed = new WeakMap<Ruled, References>();
+
+function referencesIn(fact: Ruled): References {
+  const references =
+    parsed.get(fact) ??
+    (fact.fact === 'function' ? referencesOfBody(fact) : referencesOf(parseStatements(fact.definition as string)));
+  parsed.set(fact, references);
+  return references;
 }
 
 /** These are judged by an argument, which only a plain call shows: not a field, an operator or an aggregate. */
