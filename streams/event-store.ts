@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Extent, Trimmable } from './retention.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 
-// No position is given twice, because the last event is never removed. `autoincrement` would cost each commit a page.
+// `autoincrement` costs each commit a page. Without it, events that vanish from the end would leave no gap.
 const MIGRATIONS = [
-  `create table events (position integer primary key, json text not null);
+  `create table events (position integer primary key autoincrement, json text not null);
    create table shipping (
      stream text primary key, position integer not null default 0, id text not null default '',
      sequence integer not null default 0, holder text, leased_at integer);

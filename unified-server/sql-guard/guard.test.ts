@@ -304,7 +304,7 @@ test.each([
   ],
 ])('%s is judged anew on the very next call after: %s', async (sql, change) => {
   await database.query(`
-    set search_path = app;
+    set search_path = app; drop view if exists app.moving, neighbour.moving cascade;
     drop table if exists app.moved, neighbour.moved cascade; drop function if exists app.moving(), app.moving(int);
     create table app.moved (v text); create view app.moving as table app.moved; create view app.outermost as table app.moving;
     create function app.moving() returns text language sql stable as 'select v from moved'`);
