@@ -1,6 +1,6 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import { CutoverError } from './errors.ts';
+import { CutoverError, issueText } from './errors.ts';
 import { nestsDeeperThan } from './json.ts';
 import { readTextFile } from './text-file.ts';
 import { choiceFor } from './words.ts';
@@ -90,7 +90,7 @@ function fillVariables(document: Document, environment: Environment): Problem[] 
 function problemsOf(issue: z.core.$ZodIssue, document: Document): Problem[] {
   const at = (path: PropertyKey[], message: string): Problem => ({
     offset: offsetOf(document, path),
-    message: path.length > 0 ? `${path.join('.')}: ${message}` : message,
+    message: issueText({ path, message }),
   });
   if (issue.code === 'unrecognized_keys')
     return issue.keys.map((key) =>

@@ -72,3 +72,8 @@ export function toCutoverError(thrown: unknown): CutoverError {
 export function cancelled(): CutoverError {
   return new CutoverError('cancelled', 'The call was cancelled.', 'Call again if the answer is still needed.');
 }
+
+/** A schema's complaint, after the place that it is about. */
+export function issueText({ path, message }: { path: readonly PropertyKey[]; message: string }): string {
+  return path.length > 0 ? `${path.join('.')}: ${message}` : message;
+}

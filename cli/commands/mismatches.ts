@@ -25,7 +25,7 @@ export async function mismatches(invocation: Invocation): Promise<Report> {
         ...cause,
         calls,
         excerpt: members[0].excerpt,
-        reproduce: reproduceCommand(name, group.members[0].event.call),
+        reproduce: reproduceCommand(name, members[0].event.call),
       };
     }),
     expired: expired.map(({ name, owner, expires }) => ({ name, owner, expires })),

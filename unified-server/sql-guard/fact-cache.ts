@@ -84,12 +84,12 @@ export class FactCache {
     // Facts from before the cache was renewed would outstay their time in it.
     if (start + FRESH_MS >= this.#staleAt) {
       for (const [index, [key, name]] of missing.entries()) {
-        const facts = found[index] as Fact[];
+        const ofName = found[index] as Fact[];
         // A name that means nothing yet may be created at any moment.
-        if (facts.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
-        if (facts.every(isLasting)) this.#known.set(key, facts);
-        else if (facts.every((fact) => isLasting(fact) || isStamped(name, fact)))
-          this.#stamped.set(key, { stamp: stamps.get(key), facts });
+        if (ofName.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
+        if (ofName.every(isLasting)) this.#known.set(key, ofName);
+        else if (ofName.every((fact) => isLasting(fact) || isStamped(name, fact)))
+          this.#stamped.set(key, { stamp: stamps.get(key), facts: ofName });
       }
     }
     // What came from the cache was found under another path.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CutoverError } from '../../core/errors.ts';
+import { CutoverError, issueText } from '../../core/errors.ts';
 import type { Tool, ToolCall } from '../mcp/tool-source.ts';
 import type { ArgumentNames } from './argument-names.ts';
 import type { BuiltInTool } from './tool.ts';
@@ -46,7 +46,7 @@ export function parseArguments<Input extends z.ZodObject>(input: Input, call: To
 }
 
 export function problemsIn({ issues }: z.ZodError): string {
-  return issues.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)).join('; ');
+  return issues.map(issueText).join('; ');
 }
 
 export function schemaOf(input: z.ZodObject): Tool['inputSchema'] {
