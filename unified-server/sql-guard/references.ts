@@ -2,7 +2,17 @@ import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from '
 import { CutoverError } from '../../core/errors.ts';
 import { TAKES_TYPE_NAME } from './built-ins.ts';
 import { MAX_SQL_DEPTH, parseStatements, tooDeep } from './parse.ts';
-import { literalOf, type Occasion, occasionsOf, olderCallOf, outputNames, strings, withoutIdleStar } from './syntax.ts';
+import {
+  isType,
+  literalOf,
+  noteOccasions,
+  type Occasion,
+  olderCallOf,
+  outputNames,
+  stringOf,
+  strings,
+  withoutIdleStar,
+} from './syntax.ts';
 
 /** Tables, subqueries and WITH queries in one statement. */
 const MAX_SOURCES = 2000;
@@ -59,12 +69,12 @@ export interface References {
   parameterCount: number;
 }
 
-interface Visit {
-  node: unknown;
+/** Where in a tree a node is. */
+interface Place {
   scope: Scope;
   depth: number;
   /** Inside a join that renames or matches columns wholesale. */
-  obscured?: boolean;
+  obscured: boolean;
 }
 
 /** Nodes that hold no name and no further node. */
@@ -108,47 +118,55 @@ class Walk {
     occasions: new Set(),
     parameterCount: 0,
   };
-  readonly #stack: Visit[];
+  /** What is still to be visited, and where each is. */
+  readonly #nodes: object[] = [];
+  readonly #places: Place[] = [];
   #sourceCount = 0;
 
   constructor(trees: readonly unknown[]) {
-    this.#stack = trees.map((node) => ({ node, scope: {}, depth: 0 }));
-    for (let visit = this.#stack.pop(); visit; visit = this.#stack.pop()) {
-      if (visit.depth > MAX_SQL_DEPTH) throw tooDeep();
-      const node = visit.node as Record<string, unknown>;
-      if (Array.isArray(node)) for (const member of node) this.#push(member, visit);
-      else for (const key in node) this.#enter(key, node[key], visit);
+    for (const tree of trees) this.#push(tree, { scope: {}, depth: 0, obscured: false });
+    for (let place = this.#places.pop(); place; place = this.#places.pop()) {
+      if (place.depth > MAX_SQL_DEPTH) throw tooDeep();
+      const node = this.#nodes.pop() as Record<string, unknown>;
+      if (Array.isArray(node)) for (const member of node) this.#push(member, place);
+      else {
+        for (const key in node) {
+          const value = node[key];
+          if (typeof value === 'object' && !LEAVES.has(key)) this.#enter(key, value, place);
+        }
+      }
     }
   }
 
-  #push(node: unknown, { scope, depth, obscured }: Visit): void {
-    if (typeof node === 'object' && node !== null) this.#stack.push({ node, scope, depth, obscured });
+  #push(node: unknown, place: Place): void {
+    if (typeof node !== 'object' || node === null) return;
+    this.#nodes.push(node);
+    this.#places.push(place);
   }
 
-  /** `key` is either a node's type, which starts with a capital, or the name of a field. */
-  #enter(key: string, value: unknown, outer: Visit): void {
-    if (typeof value !== 'object' || LEAVES.has(key)) return;
-    const visit = key < 'a' ? { ...outer, depth: outer.depth + 1 } : outer;
+  /** `key` is either a node's type or the name of a field. */
+  #enter(key: string, value: unknown, outer: Place): void {
+    const place = isType(key) ? { scope: outer.scope, depth: outer.depth + 1, obscured: outer.obscured } : outer;
     // biome-ignore lint/suspicious/noExplicitAny: the key says which node this is, which the tree's types cannot express.
     const node = value as any;
     const keyword = olderCallOf(key, node);
     if (keyword) this.#name({ kind: 'keyword', name: keyword });
-    for (const occasion of occasionsOf(key, node)) this.found.occasions.add(occasion);
+    noteOccasions(key, node, this.found.occasions);
     switch (key) {
       case 'SelectStmt':
-        this.#select(node, visit);
+        this.#select(node, place);
         return;
       case 'ColumnRef':
-        this.#column(node, visit);
+        this.#column(node, place);
         return;
       case 'RangeVar':
-        this.#relation(node, visit);
+        this.#relation(node, place);
         return;
       case 'JoinExpr':
-        this.#join(node, visit);
+        this.#join(node, place);
         return;
       case 'FuncCall':
-        this.#call(node, visit);
+        this.#call(node, place);
         break;
       case 'RangeTableSample':
         this.#add('function', node.method);
@@ -187,13 +205,13 @@ class Walk {
         if (key.endsWith('Stmt')) throw notARead(statementWords(key));
         if (NAMED_SOURCES.has(key)) {
           const columns = outputNames(node.subquery, node.alias?.colnames);
-          this.#source({ alias: node.alias?.aliasname, obscured: true, columns }, visit);
+          this.#source({ alias: node.alias?.aliasname, obscured: true, columns }, place);
         }
     }
-    this.#push(value, visit);
+    this.#push(value, place);
   }
 
-  #select(select: SelectStmt, { scope: parent, depth }: Visit): void {
+  #select(select: SelectStmt, { scope: parent, depth }: Place): void {
     if (select.intoClause) throw notARead('SELECT INTO, which creates a table,');
     if (select.lockingClause) throw notARead('Locking rows with FOR UPDATE or FOR SHARE');
     const ctes = (select.withClause?.ctes ?? []).flatMap((cte) =>
@@ -205,60 +223,64 @@ class Walk {
     for (const [index, cte] of ctes.entries()) {
       this.#count();
       // Without RECURSIVE a query sees only those before it, so its own name still means the table.
-      this.#push(cte, { node: cte, scope: select.withClause?.recursive ? { parent, ctes: all } : before, depth });
+      this.#push(cte, { scope: select.withClause?.recursive ? { parent, ctes: all } : before, depth, obscured: false });
       before = { parent: before, ctes: new Map(named.slice(index, index + 1)) };
     }
-    const visit = { node: select, scope: { parent, ctes: all }, depth };
-    this.#push(select.fromClause, visit);
+    const place = { scope: { parent, ctes: all }, depth, obscured: false };
+    this.#push(select.fromClause, place);
     // The two sides of a set operation come without the wrapper that names their type.
-    for (const side of [select.larg, select.rarg]) if (side) this.#push({ SelectStmt: side }, visit);
-    for (const key in select) if (!NOT_NODES.has(key)) this.#push(select[key as keyof SelectStmt], visit);
+    for (const side of [select.larg, select.rarg]) if (side) this.#push({ SelectStmt: side }, place);
+    for (const key in select) if (!NOT_NODES.has(key)) this.#push(select[key as keyof SelectStmt], place);
   }
 
-  #relation({ schemaname: schema, relname, alias }: RangeVar, visit: Visit): void {
+  #relation({ schemaname: schema, relname, alias }: RangeVar, place: Place): void {
     const name = relname as string;
-    let scope: Scope | undefined = schema === undefined ? visit.scope : undefined;
+    let scope: Scope | undefined = schema === undefined ? place.scope : undefined;
     while (scope && !scope.ctes?.has(name)) scope = scope.parent;
     const relation = scope ? undefined : this.#name({ kind: 'relation', schema, name });
     const columns = alias?.colnames ? strings(alias.colnames) : scope?.ctes?.get(name);
-    const obscured = alias?.colnames !== undefined || !!visit.obscured;
-    this.#source({ alias: alias?.aliasname ?? name, relation, obscured, columns }, visit);
+    const obscured = alias?.colnames !== undefined || place.obscured;
+    this.#source({ alias: alias?.aliasname ?? name, relation, obscured, columns }, place);
   }
 
-  #join(join: JoinExpr, visit: Visit): void {
+  #join(join: JoinExpr, place: Place): void {
     for (const alias of [join.alias, join.join_using_alias]) {
-      if (alias) this.#source({ alias: alias.aliasname, obscured: true }, visit);
+      if (alias) this.#source({ alias: alias.aliasname, obscured: true }, place);
     }
     if (join.isNatural || join.usingClause) this.#name({ kind: 'operator', name: '=' });
-    for (const name of strings(join.usingClause)) this.found.columns.push({ name, scope: visit.scope });
-    const obscured = visit.obscured || join.isNatural || join.alias !== undefined;
-    this.#push([join.larg, join.rarg, join.quals], { ...visit, obscured });
+    for (const name of strings(join.usingClause)) this.found.columns.push({ name, scope: place.scope });
+    const obscured = place.obscured || join.isNatural || join.alias !== undefined;
+    this.#push([join.larg, join.rarg, join.quals], { scope: place.scope, depth: place.depth, obscured });
   }
 
-  #column({ fields = [] }: ColumnRef, { scope }: Visit): void {
-    const [name, qualifier] = fields.map((field) => ('String' in field ? field.String.sval : undefined)).reverse();
+  #column({ fields = [] }: ColumnRef, { scope }: Place): void {
+    const name = stringOf(fields.at(-1));
+    const qualifier = stringOf(fields.at(-2));
     this.found.columns.push({ qualifier, name, scope });
     if (qualifier !== undefined && name !== undefined) this.#field(name, qualifier);
   }
 
   #field(name: string, qualifier: string | undefined): void {
     const qualifiers = this.found.fields.get(name);
-    if (!qualifiers) this.#name({ kind: 'field', name });
-    this.found.fields.set(name, (qualifiers ?? new Set<string | undefined>()).add(qualifier));
+    if (qualifiers) qualifiers.add(qualifier);
+    else {
+      this.#name({ kind: 'field', name });
+      this.found.fields.set(name, new Set<string | undefined>().add(qualifier));
+    }
   }
 
-  #call({ funcname, args = [] }: FuncCall, visit: Visit): void {
+  #call({ funcname, args = [] }: FuncCall, place: Place): void {
     const { name } = this.#add('function', funcname);
     if (name === 'current_setting') this.found.settings.push(literalOf(args[0]));
     else if (TAKES_TYPE_NAME.has(name))
-      this.#push(parseStatements(`select null::${literalOf(args[1]) ?? typeUnknown(name)}`), visit);
+      this.#push(parseStatements(`select null::${literalOf(args[1]) ?? typeUnknown(name)}`), place);
     else return;
     this.found.dependsOnLiterals = true;
   }
 
-  #source(source: Omit<Source, 'scope'>, { scope }: Visit): void {
+  #source({ alias, relation, obscured, columns }: Omit<Source, 'scope'>, { scope }: Place): void {
     this.#count();
-    this.found.sources.push({ ...source, scope });
+    this.found.sources.push({ alias, relation, obscured, columns, scope });
   }
 
   #count(): void {

@@ -30,37 +30,48 @@ export function olderCallOf(type: string, node: FuncCall & JsonFuncExpr): string
  */
 export type Occasion = 'operation' | 'condition' | 'assignment' | 'json' | `cast to ${string}`;
 
-const ONLY_LISTING = new Set(['SelectStmt', 'ResTarget', 'ColumnRef', 'RangeVar']);
+const ONLY_LISTING = new Set(['ResTarget', 'ColumnRef', 'RangeVar']);
 const COMPARING_CLAUSES = ['distinctClause', 'groupClause', 'larg'];
 /** By the type of a node, its fields that must have one certain type. */
-const COERCED_FIELDS: Record<string, Record<string, Occasion>> = {
-  SelectStmt: {
-    whereClause: 'condition',
-    havingClause: 'condition',
-    limitCount: 'assignment',
-    limitOffset: 'assignment',
-  },
-  JoinExpr: { quals: 'condition' },
-  FuncCall: { agg_filter: 'condition' },
-  BoolExpr: { args: 'condition' },
-  BooleanTest: { arg: 'condition' },
-  CaseWhen: { expr: 'condition' },
-  A_Indices: { lidx: 'assignment', uidx: 'assignment' },
-};
+const COERCED_FIELDS = new Map(
+  Object.entries<Record<string, Occasion>>({
+    SelectStmt: {
+      whereClause: 'condition',
+      havingClause: 'condition',
+      limitCount: 'assignment',
+      limitOffset: 'assignment',
+    },
+    JoinExpr: { quals: 'condition' },
+    FuncCall: { agg_filter: 'condition' },
+    BoolExpr: { args: 'condition' },
+    BooleanTest: { arg: 'condition' },
+    CaseWhen: { expr: 'condition' },
+    A_Indices: { lidx: 'assignment', uidx: 'assignment' },
+  }).map(([type, fields]) => [type, Object.entries(fields)]),
+);
 /** A literal takes the type that is wanted, and the others give `boolean`, unless through a function of the product. */
 const NEVER_CAST = new Set(['A_Const', 'ParamRef', 'BoolExpr', 'BooleanTest', 'NullTest']);
+const LOWER_CASE = 'a'.charCodeAt(0);
 const COMPARISON = /^(<|<=|=|<>|>=|>|!?~~?\*?)$/;
 
-/** The occasions that one entry of a syntax tree gives. `key` is a node's type, or the name of a field. */
-export function occasionsOf(key: string, node: Record<string, unknown>): Occasion[] {
-  if (key === 'startOffset' || key === 'endOffset') return mayBeCast(node as Node) ? ['assignment'] : [];
-  if (key >= 'a') return [];
-  if (/^(Json|Xml|RangeTable)/.test(key)) return ['condition', 'assignment', 'json'];
-  const coerced = Object.entries(COERCED_FIELDS[key] ?? {}).flatMap(([field, occasion]) =>
-    ([node[field] ?? []].flat() as Node[]).some(mayBeCast) ? occasion : [],
-  );
-  const isListing = ONLY_LISTING.has(key) && !COMPARING_CLAUSES.some((clause) => clause in node);
-  return isListing ? coerced : ['operation', ...coerced];
+/** Adds the occasions that one entry of a syntax tree gives. `key` is a node's type, or the name of a field. */
+export function noteOccasions(key: string, node: Record<string, unknown>, occasions: Set<Occasion>): void {
+  if (!isType(key)) {
+    if ((key === 'startOffset' || key === 'endOffset') && mayBeCast(node as Node)) occasions.add('assignment');
+    return;
+  }
+  if (ONLY_LISTING.has(key)) return;
+  if (/^(Json|Xml|RangeTable)/.test(key)) occasions.add('condition').add('assignment').add('json');
+  else if (key !== 'SelectStmt' || COMPARING_CLAUSES.some((clause) => clause in node)) occasions.add('operation');
+  for (const [field, occasion] of COERCED_FIELDS.get(key) ?? []) {
+    const value = node[field] as Node | Node[] | undefined;
+    if (value && (Array.isArray(value) ? value.some(mayBeCast) : mayBeCast(value))) occasions.add(occasion);
+  }
+}
+
+/** In a syntax tree a node's type starts with a capital, and the name of a field does not. */
+export function isType(key: string): boolean {
+  return key.charCodeAt(0) < LOWER_CASE;
 }
 
 function mayBeCast(node: Node): boolean {
@@ -76,7 +87,18 @@ export function literalOf(node: Node | undefined): string | undefined {
 }
 
 export function strings(nodes: Node[] = []): string[] {
-  return nodes.flatMap((node) => ('String' in node ? (node.String.sval ?? '') : []));
+  const texts: string[] = [];
+  for (const node of nodes) {
+    const text = stringOf(node);
+    if (text !== undefined) texts.push(text);
+  }
+  return texts;
+}
+
+/** Unset for any other node, such as a `*`. */
+export function stringOf(node: Node | undefined): string | undefined {
+  const string = (node as { String?: { sval?: string } } | undefined)?.String;
+  return string && (string.sval ?? '');
 }
 
 /** Names that a subquery's columns surely have. There may be more. */
