@@ -8,6 +8,27 @@ export interface Statement {
   recurs?: boolean;
 }
 
+/**
+ * A sequence of templates and values, which decides a statement's text. Writing out and hashing the text of a long
+ * catalogue query took a tenth of its call, so one that recurs is found by this instead.
+ */
+class Shape {
+  text: string | undefined;
+  /** Weak, since a quoted name is a new template each time. */
+  readonly #longer = new WeakMap<object, Shape>();
+
+  followedBy(part: object): Shape {
+    const known = this.#longer.get(part);
+    if (known) return known;
+    const shape = new Shape();
+    this.#longer.set(part, shape);
+    return shape;
+  }
+}
+
+const NO_SHAPE = new Shape();
+const A_VALUE = {};
+
 /** SQL that we wrote. What is put into it is bound as a value, unless it is `Sql` itself. */
 export class Sql {
   readonly #texts: readonly string[];
@@ -27,12 +48,28 @@ export class Sql {
 
   statement(): Statement {
     const values: (string | null)[] = [];
-    return { text: this.#write(values), values, recurs: this.#recurs };
+    const shape = this.#bind(values, this.#recurs ? NO_SHAPE : undefined);
+    const text = shape?.text ?? this.#write({ count: 0 });
+    if (shape) shape.text = text;
+    return { text, values, recurs: this.#recurs };
   }
 
-  #write(values: (string | null)[]): string {
+  /** Collects the values, and follows the shape if one is given. */
+  #bind(values: (string | null)[], before: Shape | undefined): Shape | undefined {
+    let shape = before?.followedBy(this.#texts);
+    for (const part of this.#parts) {
+      if (part instanceof Sql) shape = part.#bind(values, shape);
+      else {
+        values.push(toText(part));
+        shape = shape?.followedBy(A_VALUE);
+      }
+    }
+    return shape;
+  }
+
+  #write(bound: { count: number }): string {
     return this.#parts.reduce<string>((text, part, index) => {
-      const written = part instanceof Sql ? part.#write(values) : `$${values.push(toText(part))}`;
+      const written = part instanceof Sql ? part.#write(bound) : `$${++bound.count}`;
       return text + written + this.#texts[index + 1];
     }, this.#texts[0] ?? '');
   }
