@@ -41,8 +41,9 @@ test('a file or an event of a newer format is refused', async () => {
 
 test('a page of large events is short', () => {
   const store = openStore();
-  store.commit(range(0, 5).map(() => 'x'.repeat(600_000)));
-  expect(store.after(0, 500).map(({ position }) => position)).toEqual([1, 2]);
+  store.commit([...range(0, 5).map(() => 'x'.repeat(300_000)), 'x'.repeat(2_000_000), 'x']);
+  const page = (start) => store.after(start, 500).map(({ position }) => position);
+  expect([page(0), page(4), page(5), page(6)]).toEqual([[1, 2, 3], [5], [6], [7]]);
 });
 
 test('no position is given twice, however much is trimmed and whoever commits next', async () => {

@@ -12,7 +12,7 @@ const MIGRATIONS = [
    create table identity as select lower(hex(randomblob(8))) as id;`,
 ];
 
-/** A page ends with the event that passes this size, so that a run of large ones takes little memory. */
+/** A page of several events is no larger, so that a run of large ones takes little memory. */
 const PAGE_BYTES = 1024 * 1024;
 const MAX_COMMIT = 128;
 /** Few enough that no commit waits long behind their removal. */
@@ -29,6 +29,7 @@ export class EventStore {
   readonly #id: string;
   /** By the number of events that each takes. */
   readonly #inserts: ReturnType<Sqlite['prepare']>[] = [];
+  readonly #size;
   readonly #select;
   readonly #end;
 
@@ -37,12 +38,10 @@ export class EventStore {
     // Moving the write-ahead log into the file waits for the disk, and every call waits with it.
     this.sqlite.exec('pragma wal_autocheckpoint = 4000');
     this.#id = (this.sqlite.prepare('select id from identity').get() as { id: string }).id;
+    const next = 'from events where position > ?1 order by position limit ?2';
+    this.#size = this.sqlite.prepare(`select total(bytes) as bytes from (select octet_length(json) as bytes ${next})`);
     this.#select = this.sqlite.prepare(
-      `with sizes as (select position, octet_length(json) as bytes from events where position > ?1 order by 1 limit ?2),
-         offsets as (select position, sum(bytes) over (order by position) - bytes as start from sizes)
-       select group_concat(position || ' ' || json, char(10)) as page from (
-         select position, json from events
-         where position > ?1 and position <= (select max(position) from offsets where start < ${PAGE_BYTES}) order by 1)`,
+      `select group_concat(position || ' ' || json, char(10)) as page from (select position, json ${next})`,
     );
     this.#end = this.sqlite.prepare('select coalesce(max(position), 0) as position from events');
   }
@@ -59,8 +58,10 @@ export class EventStore {
   }
 
   after(position: number, limit: number): StoredEvent[] {
+    let count = limit;
+    while (count > 1 && (this.#size.get(position, count) as { bytes: number }).bytes > PAGE_BYTES) count >>= 1;
     // As one text, since each row that crosses from SQLite costs more than its parsing. JSON has no line feed of its own.
-    const { page } = this.#select.get(position, limit) as { page: string | null };
+    const { page } = this.#select.get(position, count) as { page: string | null };
     return (page?.split('\n') ?? []).map((line) => {
       const place = line.slice(0, line.indexOf(' '));
       // An event's position is known only once it is committed, so it is added on the way out.

@@ -10,7 +10,7 @@ import { ID_HEADER, type NatsLink, unreachable } from './nats-link.ts';
 import { type Cursor, ShippingCursor, START } from './shipping-cursor.ts';
 
 /** Small enough that building one burst keeps no call waiting for long. */
-const MAX_BURST = 256;
+const MAX_BURST = 512;
 const POLL_MS = 100;
 const RETRY_MS = 1000;
 /** With nothing to ship, this often we look whether the stream is still the one that we filled. */
