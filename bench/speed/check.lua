@@ -1,32 +1,40 @@
 -- Sends the requests of a file in turn, and checks each reply. A line holds a body and, after tabs, what its reply must hold.
-local requests, expected, sent = {}, {}, 0
+-- Lines are read as they are sent: with all of them in memory, this took a tenth of the machine from the servers.
+local file, head
+local expected = {}
 local threads = {}
 wrong, example = 0, ""
 
 function setup(thread) threads[#threads + 1] = thread end
 
 function init(args)
-  for line in io.lines(args[1]) do
-    local fields = {}
-    for field in line:gmatch("[^\t]+") do fields[#fields + 1] = field end
-    local body = table.remove(fields, 1)
-    requests[#requests + 1] = wrk.format("POST", nil, nil, body)
-    expected[body:match('"id":"q(%d+)')] = fields
-  end
+  file = io.open(args[1])
+  head = wrk.format("POST"):sub(1, -3) .. "Content-Length: "
 end
 
 function request()
-  sent = sent % #requests + 1
-  return requests[sent]
+  local line = file:read() or (file:seek("set") and file:read())
+  local ending = line:find("\t", 1, true) - 1
+  expected[line:match('"id":"q(%d+)')] = line:sub(ending + 2) .. "\t"
+  return head .. ending .. "\r\n\r\n" .. line:sub(1, ending)
+end
+
+local function holdsAll(body, fields)
+  local start = 1
+  while start <= #fields do
+    local tab = fields:find("\t", start, true)
+    if not body:find(fields:sub(start, tab - 1), 1, true) then return false end
+    start = tab + 1
+  end
+  return true
 end
 
 function response(status, _, body)
   -- Some servers write the id first and some last. Searching all of a long reply would slow only those.
-  local id = (body:sub(1, 80) .. body:sub(-80)):match('"id":"q(%d+)')
+  local id = body:match('"id":"q(%d+)', -80) or body:sub(1, 80):match('"id":"q(%d+)') or ""
   local fields = status == 200 and expected[id]
-  local right = fields
-  for _, field in ipairs(fields or {}) do right = right and body:find(field, 1, true) end
-  if not right then wrong, example = wrong + 1, body:sub(1, 300) end
+  expected[id] = nil
+  if not (fields and holdsAll(body, fields)) then wrong, example = wrong + 1, body:sub(1, 300) end
 end
 
 function done(summary, latency)
