@@ -28,6 +28,11 @@ export interface RawRows {
   parameterTypes?: number[];
 }
 
+/** One for each statement that was described, in order. Where none was, one without rows. */
+export type Answers = [RawRows, ...RawRows[]];
+
+const noRows = (): RawRows => ({ description: undefined, rows: [], cut: false });
+
 /** The messages that run one statement. A `name` keeps it prepared; leave out `text` once it is. */
 export function messagesFor(
   { text, values }: Partial<Statement>,
@@ -42,11 +47,13 @@ export function messagesFor(
 }
 
 interface Exchange {
+  answers: Answers;
+  /** The last of those. */
   answer: RawRows;
   /** Between the description of our statement and the end of its rows. */
   described: boolean;
   error?: Error;
-  resolve(answer: RawRows): void;
+  resolve(answers: Answers): void;
   reject(error: Error): void;
 }
 
@@ -79,11 +86,12 @@ export class Connection {
     return (this.#client as unknown as { processID: number }).processID;
   }
 
-  /** Sends messages in one write, the last of them a Sync or a Query. Gives the rows of the one that was described. */
-  exchange(messages: Buffer[], allowance = Number.POSITIVE_INFINITY): Promise<RawRows> {
+  /** Sends messages in one write, the last of them a Sync or a Query. */
+  exchange(messages: Buffer[], allowance = Number.POSITIVE_INFINITY): Promise<Answers> {
     if (!this.alive) return Promise.reject(new Error('The connection is closed'));
     return new Promise((resolve, reject) => {
-      this.#exchange = { answer: { description: undefined, rows: [], cut: false }, described: false, resolve, reject };
+      const answer = noRows();
+      this.#exchange = { answers: [answer], answer, described: false, resolve, reject };
       this.#reader.allowance = allowance;
       this.#stream.write(Buffer.concat(messages));
     });
@@ -120,6 +128,10 @@ export class Connection {
     } else if (type === DATA_ROW) {
       if (exchange.described) exchange.answer.rows.push(chunk.subarray(start, end));
     } else if (type === ROW_DESCRIPTION) {
+      if (exchange.answer.description) {
+        exchange.answer = noRows();
+        exchange.answers.push(exchange.answer);
+      }
       exchange.answer.description = chunk.subarray(start, end);
       exchange.described = true;
     } else if (type === COMMAND_COMPLETE || type === PORTAL_SUSPENDED) exchange.described = false;
@@ -130,15 +142,17 @@ export class Connection {
       this.#exchange = undefined;
       this.#reader.allowance = Number.POSITIVE_INFINITY;
       if (exchange.error) exchange.reject(exchange.error);
-      else exchange.resolve(exchange.answer);
+      else exchange.resolve(exchange.answers);
     }
   }
 
   #cut(type: number): void {
     const exchange = this.#exchange;
     // The rows may also have come just short of the allowance, and a message that follows them past it.
-    if (type === DATA_ROW || (type !== ERROR && !exchange?.error && exchange?.answer.rows.length))
-      exchange?.resolve({ ...exchange.answer, cut: true });
+    if (exchange && (type === DATA_ROW || (type !== ERROR && !exchange.error && exchange.answer.rows.length > 0))) {
+      exchange.answer.cut = true;
+      exchange.resolve(exchange.answers);
+    }
     this.cancel();
     const hint = 'Ask for less, for example with left() or length().';
     this.destroy(new CutoverError('too_large', "Postgres's messages are larger than the limit on bytes.", hint));

@@ -10,7 +10,7 @@ import { parameterText } from './parameters.ts';
 import type { Borrower } from './pool.ts';
 import { Layout, Rows } from './rows.ts';
 import type { Read } from './session.ts';
-import { type Sql, type Statement, sql } from './sql.ts';
+import { type Sql, sql } from './sql.ts';
 import type { Profile, Target } from './target.ts';
 
 /** The most that our own SQL may bring into memory to work on, whatever the limits on an answer. */
@@ -65,7 +65,7 @@ export class Database {
 
   /** Our own SQL, as an answer within the product's limits. */
   rows(query: Sql, maxRows = this.limits.maxRows): Promise<Rows> {
-    return this.#rows(this.#ours(query), maxRows);
+    return this.#rows(this.#ours(query, Math.min(maxRows, this.limits.maxRows), this.limits.maxBytes));
   }
 
   /** One page of a listing. The query must end with an ORDER BY that leaves no ties. */
@@ -85,8 +85,12 @@ export class Database {
   /** Judges a caller's statement by this database's catalogue. */
   guard(statement: ReadStatement): Promise<GuardedSql> {
     return this.target.guard.judge(statement, async (query) => {
-      const { rows } = await this.#work(query.recurring(), GUARD_SETUP);
-      return rows.flatMap(cellsOf)[0];
+      const read = {
+        ...this.#ours(query.recurring(), WORKING_ROWS, WORKING_BYTES),
+        setup: GUARD_SETUP,
+        mayShareAnswer: true,
+      };
+      return (await this.#read(read)).rows.flatMap(cellsOf)[0];
     });
   }
 
@@ -100,14 +104,15 @@ export class Database {
     }
     const takesJson = params.some(Array.isArray) ? await this.#jsonParameters(guarded) : [];
     const values = params.map((value, index) => parameterText(value, takesJson[index] ?? false));
-    const read = {
+    return await this.#rows({
       statement: { text, values },
       searchPath,
       userCode,
       setup: setup?.map((step) => step.statement()),
       cleanup,
-    };
-    return await this.#rows(read, maxRows);
+      rows: Math.min(maxRows, this.limits.maxRows) + 1,
+      maxBytes: this.limits.maxBytes,
+    });
   }
 
   protected decode(raw: RawRows, maxRows: number): Rows | Promise<Rows> {
@@ -117,26 +122,19 @@ export class Database {
       : layout.then((late) => new Rows(raw, late, maxRows));
   }
 
-  async #rows(read: Omit<Read, 'rows' | 'maxBytes'>, wanted: number): Promise<Rows> {
-    const maxRows = Math.min(wanted, this.limits.maxRows);
-    // One row too many tells a full answer from a truncated one.
-    return this.decode(
-      await this.#read(Object.assign(read, { rows: maxRows + 1, maxBytes: this.limits.maxBytes })),
-      maxRows,
-    );
+  /** `read` asks for one row too many, which tells a full answer from a truncated one. */
+  #rows(read: Read): Promise<Rows> {
+    return this.#read(read).then((raw) => this.decode(raw, read.rows - 1));
   }
 
-  #work(query: Sql, setup?: Statement[]): Promise<RawRows> {
-    return this.#read({ ...this.#ours(query, setup), rows: WORKING_ROWS + 1, maxBytes: WORKING_BYTES });
+  #work(query: Sql): Promise<RawRows> {
+    return this.#read(this.#ours(query, WORKING_ROWS, WORKING_BYTES));
   }
 
-  #ours(query: Sql, setup?: Statement[]): Omit<Read, 'rows' | 'maxBytes'> {
+  #ours(query: Sql, maxRows: number, maxBytes: number): Read {
     const statement = query.statement();
-    return {
-      statement,
-      searchPath: this.searchPath,
-      setup: setup ?? (statement.recurs ? [NO_JIT, ONE_PLAN] : [NO_JIT]),
-    };
+    const setup = statement.recurs ? [NO_JIT, ONE_PLAN] : [NO_JIT];
+    return { statement, searchPath: this.searchPath, setup, rows: maxRows + 1, maxBytes };
   }
 
   async #jsonParameters({ text, searchPath }: GuardedSql): Promise<boolean[]> {
@@ -145,7 +143,7 @@ export class Database {
   }
 
   #read(read: Read): Promise<RawRows> {
-    return this.target.pool.use(this.borrower, (session) => session.read(read));
+    return this.target.batches.read(this.borrower, read);
   }
 }
 

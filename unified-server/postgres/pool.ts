@@ -16,6 +16,8 @@ const TIMEOUT_GRACE_MS = 500;
 /** A request to cancel is lost if it arrives before the statement has started, so it is repeated. */
 const CANCEL_EVERY_MS = 200;
 const CANCEL_TRIES = 5;
+const QUICK_MS = 10;
+const QUICK_IN_A_ROW = 100;
 
 /** SQLSTATEs that say that the database cannot be used, rather than that the statement is wrong. */
 const UNUSABLE = /^(08(?!P01)|28|3D000|53300|57P0)/;
@@ -25,7 +27,7 @@ const READ_ONLY_TRANSACTION = '25006';
 /** On whose behalf a connection is used. */
 export interface Borrower {
   name: string;
-  signal?: AbortSignal;
+  signal?: Pick<AbortSignal, 'aborted'>;
 }
 
 /** The connections to one instance of one product. None is opened until it is needed. */
@@ -40,6 +42,7 @@ export class Pool {
   #closed = false;
   #lent = 0;
   #isDown = false;
+  #quickInARow = 0;
 
   constructor(target: string, address: DatabaseAddress, applicationName: string, limits: Limits) {
     this.#target = target;
@@ -56,6 +59,15 @@ export class Pool {
   /** Whether its last use found the database unavailable. */
   get isDown(): boolean {
     return this.#isDown;
+  }
+
+  /** Whether its last hundred uses all went well, and took next to no time. */
+  get isQuick(): boolean {
+    return this.#quickInARow >= QUICK_IN_A_ROW;
+  }
+
+  hasRoomFor({ name }: Borrower): boolean {
+    return this.#slots.hasRoomFor(name);
   }
 
   /** Lends a session to `work`. A time-out or the borrower's signal stops its statement in Postgres. */
@@ -87,7 +99,7 @@ export class Pool {
 
   async #supervise<Result>(
     session: Session,
-    signal: AbortSignal | undefined,
+    signal: Borrower['signal'],
     work: (session: Session) => Promise<Result>,
   ): Promise<Result> {
     if (signal?.aborted) throw cancelled();
@@ -103,8 +115,11 @@ export class Pool {
       else connection.destroy();
     });
     try {
-      return await work(session);
+      const result = await work(session);
+      this.#quickInARow = performance.now() - start < QUICK_MS ? this.#quickInARow + 1 : 0;
+      return result;
     } catch (error) {
+      this.#quickInARow = 0;
       if (signal?.aborted) throw cancelled();
       throw this.#explain(error, performance.now() - start, tries > 0);
     } finally {

@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
 import { serialize } from 'pg-protocol';
-import { Connection, messagesFor, type RawRows } from './connection.ts';
+import { type Answers, Connection, messagesFor, type RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
 import { Prepared } from './prepared.ts';
 import { quoted, type Statement, sql } from './sql.ts';
@@ -32,6 +31,17 @@ export interface Read {
   userCode?: 'judged' | 'unjudged';
   /** Asks for the types of the parameters, and runs nothing. */
   describeOnly?: boolean;
+  /** The same statement of another such read may answer it, if that has not been sent yet. */
+  mayShareAnswer?: boolean;
+}
+
+/** Whether a read leaves nothing in its session, and so may be followed by another, or be run again. */
+export function leavesNothing({ userCode, cleanup, describeOnly }: Read): boolean {
+  return !userCode && !cleanup && !describeOnly;
+}
+
+export function sameTexts(one: Statement['values'], other: Statement['values'] | undefined): boolean {
+  return one === other || (one.length === other?.length && one.every((text, index) => text === other[index]));
 }
 
 /** A connection with the settings that exact values and the guard depend on. Every read on it is rolled back. */
@@ -54,7 +64,7 @@ export class Session {
     const connection = await Connection.open(address, applicationName);
     const deadline = setTimeout(() => connection.destroy(), Math.max(timeoutMs, 10_000));
     try {
-      const { rows } = await connection.exchange([
+      const [{ rows }] = await connection.exchange([
         serialize.query('select pg_catalog.pg_backend_pid(), pg_catalog.version()'),
       ]);
       const [pid, version] = rows.flatMap(cellsOf);
@@ -69,28 +79,21 @@ export class Session {
     }
   }
 
-  async read(read: Read): Promise<RawRows> {
-    const { statement, searchPath, setup = [], rows } = read;
-    if (!this.#shared && searchPath !== this.#searchPath) await this.#configure(searchPath);
+  /** Runs each in a transaction of its own. Several must have the same path, and each be one that `leavesNothing`. */
+  async read(reads: readonly [Read, ...Read[]]): Promise<Answers> {
+    const [read] = reads;
+    if (!this.#shared && !sameTexts(read.searchPath, this.#searchPath)) await this.#configure(read.searchPath);
     const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
-    const prepared = this.#prepared;
-
-    const messages = [
-      ...prepared.run(BEGIN),
-      ...(this.#shared ? messagesFor(this.#settings(searchPath)) : []),
-      ...setup.flatMap((step) => prepared.run(step)),
-      ...(read.describeOnly
-        ? [serialize.parse({ text: statement.text }), serialize.describe({ type: 'S' })]
-        : prepared.run(statement, { describe: true, rows })),
-      ...prepared.run(ROLLBACK),
-      ...cleanup.flatMap((text) => messagesFor({ text })),
-      SYNC,
-    ];
+    const messages: Buffer[] = [];
+    for (const one of reads) this.#transact(one, messages);
+    for (const text of cleanup) messages.push(...messagesFor({ text }));
+    messages.push(SYNC);
+    const maxBytes = Math.min(...reads.map((one) => one.maxBytes));
     try {
-      return await this.connection.exchange(messages, read.maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
+      return await this.connection.exchange(messages, maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
     } catch (error) {
       // Postgres skipped the rest.
-      prepared.doubt();
+      this.#prepared.doubt();
       const undo = ['rollback', ...cleanup].join('; ');
       await this.connection.exchange([serialize.query(undo)]).catch(() => this.connection.destroy());
       throw error;
@@ -102,14 +105,23 @@ export class Session {
 
   /** Runs one of our statements outside any transaction, as VACUUM needs. */
   async command(statement: Statement, searchPath: readonly string[]): Promise<RawRows> {
-    if (!this.#shared) await this.#configure(searchPath);
-    return this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]);
+    if (!this.#shared && !sameTexts(searchPath, this.#searchPath)) await this.#configure(searchPath);
+    return (await this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]))[0];
+  }
+
+  #transact({ statement, searchPath, setup = [], rows, describeOnly }: Read, messages: Buffer[]): void {
+    const prepared = this.#prepared;
+    messages.push(...prepared.run(BEGIN));
+    if (this.#shared) messages.push(...messagesFor(this.#settings(searchPath)));
+    for (const step of setup) messages.push(...prepared.run(step));
+    if (describeOnly) messages.push(serialize.parse({ text: statement.text }), serialize.describe({ type: 'S' }));
+    else messages.push(...prepared.run(statement, { describe: true, rows }));
+    messages.push(...prepared.run(ROLLBACK));
   }
 
   /** Saves each read a statement. A rollback undoes whatever a read sets, so these hold for the next one too. */
   async #configure(searchPath: readonly string[]): Promise<void> {
-    if (!isDeepStrictEqual(searchPath, this.#searchPath))
-      await this.connection.exchange([...messagesFor(this.#settings(searchPath)), SYNC]);
+    await this.connection.exchange([...messagesFor(this.#settings(searchPath)), SYNC]);
     this.#searchPath = searchPath;
   }
 

@@ -26,11 +26,15 @@ export class Slots {
     this.#maxWaitMs = maxWaitMs;
   }
 
+  hasRoomFor(name: string): boolean {
+    return this.#free > 0 && (this.#owners.get(name)?.running ?? 0) < this.#share;
+  }
+
   /** Returns a promise only if the caller must wait. Pair each success with `release`. */
-  acquire(name: string, signal?: AbortSignal): Promise<void> | undefined {
+  acquire(name: string, signal?: Pick<AbortSignal, 'aborted'>): Promise<void> | undefined {
     if (signal?.aborted) throw cancelled();
     const owner = this.#owners.get(name) ?? { running: 0, waiting: new Roster() };
-    if (this.#free > 0 && owner.running < this.#share) {
+    if (this.hasRoomFor(name)) {
       this.#owners.set(name, owner);
       this.#take(owner);
       return undefined;

@@ -1,7 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { digestOfText } from '../../core/digest.ts';
+import { isOverworked } from '../../core/overwork.ts';
 import { Guard } from '../sql-guard/guard.ts';
 import { Policy } from '../sql-guard/policy.ts';
+import { Batches } from './batches.ts';
 import { ColumnTypes } from './column-types.ts';
 import type { Limits, ProductConfig } from './config.ts';
 import { cellsOf } from './data-row.ts';
@@ -40,6 +42,7 @@ export class Target {
   /** Marks our sessions in `pg_stat_activity` as this target's. */
   readonly applicationName: string;
   readonly pool: Pool;
+  readonly batches: Batches;
   readonly policy: Policy;
   readonly guard: Guard;
   readonly types = new ColumnTypes();
@@ -56,6 +59,7 @@ export class Target {
     this.limits = limits;
     this.applicationName = applicationNameOf(product, instance);
     this.pool = new Pool(`${product}/${instance}`, address, this.applicationName, limits);
+    this.batches = new Batches(this.pool, isOverworked);
     this.policy = new Policy(config);
     this.guard = new Guard(this.policy);
   }
@@ -106,7 +110,7 @@ export class Target {
       rows: 1,
       maxBytes: 2 ** 24,
     };
-    const { rows } = await this.pool.use(borrower, (session) => session.read(read));
+    const { rows } = await this.batches.read(borrower, read);
     return JSON.parse(rows.flatMap(cellsOf)[0] as string) as Answer;
   }
 }

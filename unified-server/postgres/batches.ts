@@ -1,0 +1,108 @@
+import type { RawRows } from './connection.ts';
+import { patrol } from './patrol.ts';
+import type { Borrower, Pool } from './pool.ts';
+import { leavesNothing, type Read, sameTexts } from './session.ts';
+
+/** A larger batch saves little more, and leaves Postgres idle while we fill it. */
+const MAX_BATCH = 4;
+/** A batch that has not ended by this round of the patrol is given up, which is within 100 ms. */
+const MAX_ROUNDS = 2;
+/** After that there is none for this long, so that slow statements, however many, hold up few others. */
+const REST_MS = 10_000;
+
+interface Batch {
+  token: string;
+  reads: [Read, ...Read[]];
+  waiting: Waiter[];
+}
+
+interface Waiter {
+  borrower: Borrower;
+  read: Read;
+  /** Which of the batch's reads answers it. */
+  index: number;
+  answer(rows: RawRows | Promise<RawRows>): void;
+}
+
+/**
+ * Sends the reads that one token makes at the same moment in one write, which spares both us and Postgres about a
+ * fifth of the work. It is done only while reads are quick and either this thread or the pool is what limits them.
+ * A batch is only an attempt. After any failure or delay each of its reads runs again alone, so that errors, limits
+ * and cancelling are dealt with in one place.
+ */
+export class Batches {
+  readonly #pool: Pool;
+  readonly #isOverworked: () => boolean;
+  /** By token. Each leaves when it is full, or at the end of this turn of the event loop. */
+  #forming: Map<string, Batch> | undefined;
+  #restUntil = 0;
+
+  constructor(pool: Pool, isOverworked: () => boolean) {
+    this.#pool = pool;
+    this.#isOverworked = isOverworked;
+  }
+
+  read(borrower: Borrower, read: Read): Promise<RawRows> {
+    const paysOff = this.#pool.isQuick && (this.#isOverworked() || !this.#pool.hasRoomFor(borrower));
+    if (!paysOff || !leavesNothing(read) || performance.now() < this.#restUntil) return this.#alone(borrower, read);
+    return new Promise((answer) => this.#add({ borrower, read, index: 0, answer }));
+  }
+
+  #add(waiter: Waiter): void {
+    const { read } = waiter;
+    const token = waiter.borrower.name;
+    const forming = this.#forming ?? this.#startForming();
+    const batch = forming.get(token);
+    if (!batch || !sameTexts(read.searchPath, batch.reads[0].searchPath)) {
+      if (batch) void this.#send(batch);
+      forming.set(token, { token, reads: [read], waiting: [waiter] });
+      return;
+    }
+    const twin = read.mayShareAnswer ? batch.reads.findIndex((other) => areTwins(read, other)) : -1;
+    waiter.index = twin >= 0 ? twin : batch.reads.push(read) - 1;
+    batch.waiting.push(waiter);
+    if (batch.reads.length < MAX_BATCH) return;
+    forming.delete(token);
+    void this.#send(batch);
+  }
+
+  #startForming(): Map<string, Batch> {
+    const forming = new Map<string, Batch>();
+    this.#forming = forming;
+    setImmediate(() => {
+      this.#forming = undefined;
+      for (const batch of forming.values()) void this.#send(batch);
+    });
+    return forming;
+  }
+
+  async #send({ token, reads, waiting }: Batch): Promise<void> {
+    if (waiting.length === 1 || waiting.some(({ borrower }) => borrower.signal?.aborted)) return this.#scatter(waiting);
+    const signal = { aborted: false };
+    let rounds = 0;
+    const dismiss = patrol((now) => {
+      if (++rounds !== MAX_ROUNDS) return;
+      signal.aborted = true;
+      this.#restUntil = now + REST_MS;
+      this.#scatter(waiting);
+    });
+    const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
+    dismiss();
+    if (answers.length !== reads.length || answers.some(({ cut }) => cut)) return this.#scatter(waiting);
+    for (const { answer, index } of waiting) answer(answers[index] as RawRows);
+  }
+
+  /** Empties the list. */
+  #scatter(waiting: Waiter[]): void {
+    for (const { borrower, read, answer } of waiting.splice(0)) answer(this.#alone(borrower, read));
+  }
+
+  #alone(borrower: Borrower, read: Read): Promise<RawRows> {
+    return this.#pool.use(borrower, (session) => session.read([read])).then(([rows]) => rows);
+  }
+}
+
+function areTwins({ statement }: Read, other: Read): boolean {
+  const { text, values } = other.statement;
+  return other.mayShareAnswer === true && sameTexts(statement.values, values) && statement.text === text;
+}
