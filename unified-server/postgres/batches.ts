@@ -1,7 +1,8 @@
 import type { RawRows } from './connection.ts';
 import { patrol } from './patrol.ts';
 import type { Borrower, Pool } from './pool.ts';
-import { leavesNothing, type Read, sameTexts } from './session.ts';
+import { leavesNothing, type Read } from './session.ts';
+import { sameTexts } from './sql.ts';
 
 /** A larger batch saves little more, and leaves Postgres idle while we fill it. */
 const MAX_BATCH = 4;

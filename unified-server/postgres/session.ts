@@ -2,7 +2,7 @@ import { serialize } from 'pg-protocol';
 import { type Answers, Connection, messagesFor, type RawRows } from './connection.ts';
 import { cellsOf } from './data-row.ts';
 import { Prepared } from './prepared.ts';
-import { quoted, type Statement, sql } from './sql.ts';
+import { quoted, type Statement, sameTexts, sql } from './sql.ts';
 import type { DatabaseAddress } from './url.ts';
 
 const BEGIN = sql`begin read only`.recurring().statement();
@@ -38,10 +38,6 @@ export interface Read {
 /** Whether a read leaves nothing in its session, and so may be followed by another, or be run again. */
 export function leavesNothing({ userCode, cleanup, describeOnly }: Read): boolean {
   return !userCode && !cleanup && !describeOnly;
-}
-
-export function sameTexts(one: Statement['values'], other: Statement['values'] | undefined): boolean {
-  return one === other || (one.length === other?.length && one.every((text, index) => text === other[index]));
 }
 
 /** A connection with the settings that exact values and the guard depend on. Every read on it is rolled back. */

@@ -89,6 +89,10 @@ export function identifier(...names: string[]): Sql {
   return new Sql([quoted(...names)], []);
 }
 
+export function sameTexts(one: Statement['values'], other: Statement['values'] | undefined): boolean {
+  return one === other || (one.length === other?.length && one.every((text, index) => text === other[index]));
+}
+
 export function arrayLiteral(members: readonly unknown[], write: (member: unknown) => string): string {
   const written = members.map((member) => {
     if (member === null) return 'NULL';

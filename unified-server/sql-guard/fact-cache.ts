@@ -1,5 +1,5 @@
 import { CutoverError } from '../../core/errors.ts';
-import type { Sql } from '../postgres/sql.ts';
+import { type Sql, sameTexts } from '../postgres/sql.ts';
 import { type Fact, type Findings, findingsQuery } from './facts.ts';
 import type { Policy } from './policy.ts';
 import type { Name } from './references.ts';
@@ -16,6 +16,23 @@ export interface Explained {
   searchPath: readonly string[];
   /** By the keys that the names came with. */
   facts: ReadonlyMap<string, Fact[]>;
+  /** Set where all the facts came from the cache. */
+  grounds?: Grounds;
+}
+
+/** What must still be so for the cache to give the same facts again. */
+export interface Grounds {
+  /** How often the cache had been emptied. */
+  renewals: number;
+  names: readonly Name[];
+  /** One for each of those names. */
+  stamps: readonly string[];
+}
+
+/** The grounds of two sets of facts together. */
+export function joined(one: Grounds | undefined, other: Grounds | undefined): Grounds | undefined {
+  if (!one || one.renewals !== other?.renewals) return undefined;
+  return { renewals: one.renewals, names: [...one.names, ...other.names], stamps: [...one.stamps, ...other.stamps] };
 }
 
 /** What one database's catalogue says of names. Views and the product's own functions are checked on every call. */
@@ -26,6 +43,7 @@ export class FactCache {
   #stamped = new Map<string, { stamp?: string; facts: Fact[] }>();
   #searchPath: readonly string[] = [];
   #staleAt = 0;
+  #renewals = 0;
 
   constructor(policy: Policy) {
     this.#policy = policy;
@@ -35,7 +53,14 @@ export class FactCache {
   recall(names: ReadonlyMap<string, Name>): Explained | undefined {
     if (performance.now() >= this.#staleAt) return undefined;
     for (const key of names.keys()) if (!this.#known.has(key)) return undefined;
-    return { searchPath: this.#searchPath, facts: this.#known };
+    const grounds = { renewals: this.#renewals, names: [], stamps: [] };
+    return { searchPath: this.#searchPath, facts: this.#known, grounds };
+  }
+
+  /** A promise only where it has to ask, which it does once for all the views and functions. */
+  stillHolds({ renewals, names, stamps }: Grounds, ask: Ask): boolean | Promise<boolean> {
+    if (renewals !== this.#renewals || performance.now() >= this.#staleAt) return false;
+    return names.length === 0 || stampsOf(names, this.#searchPath, ask).then((now) => sameTexts(stamps, now));
   }
 
   /** `path` replaces the product's search path. What is found under it is not kept. */
@@ -45,15 +70,18 @@ export class FactCache {
     const searchPath = this.#searchPath;
     const facts = new Map<string, Fact[]>();
     const missing: [string, Name][] = [];
-    const [lasting, stamped] = [this.#known, this.#stamped];
-    const stamps = await stampsOf(fresh ? [...names].filter(([key]) => stamped.has(key)) : [], searchPath, ask);
+    const [lasting, stamped, renewals] = [this.#known, this.#stamped, this.#renewals];
+    const checked = fresh ? [...names].filter(([key]) => stamped.has(key)) : [];
+    const checkedNames = checked.map(([, name]) => name);
+    const grounds = { renewals, names: checkedNames, stamps: await stampsOf(checkedNames, searchPath, ask) };
+    const stamps = new Map(checked.map(([key], index) => [key, grounds.stamps[index]]));
     for (const [key, name] of names) {
       const unchanged = stamps.has(key) && stamps.get(key) === stamped.get(key)?.stamp;
       const known = fresh ? (unchanged ? stamped.get(key)?.facts : lasting.get(key)) : undefined;
       if (known) facts.set(key, known);
       else missing.push([key, name]);
     }
-    if (fresh && missing.length === 0) return { searchPath, facts };
+    if (fresh && missing.length === 0) return { searchPath, facts, grounds };
 
     const findings = await jsonOf<Findings>(
       ask,
@@ -74,12 +102,13 @@ export class FactCache {
     for (const [index, [key]] of missing.entries()) facts.set(key, found[index] as Fact[]);
     if (path !== undefined) return { searchPath: path, facts };
 
-    const moved = findings.searchPath.join('\0') !== this.#searchPath.join('\0');
+    const moved = !sameTexts(findings.searchPath, this.#searchPath);
     if (moved || start >= this.#staleAt || this.#known.size + this.#stamped.size > MAX_NAMES) {
       this.#known = new Map();
       this.#stamped = new Map();
       this.#searchPath = findings.searchPath;
       this.#staleAt = start + FRESH_MS;
+      this.#renewals++;
     }
     // Facts from before the cache was renewed would outstay their time in it.
     if (start + FRESH_MS >= this.#staleAt) {
@@ -101,16 +130,8 @@ function isLasting(fact: Fact): boolean {
   return fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension !== undefined);
 }
 
-async function stampsOf(names: [string, Name][], path: readonly string[], ask: Ask): Promise<Map<string, string>> {
-  if (names.length === 0) return new Map();
-  const stamps = await jsonOf<string[]>(
-    ask,
-    stampsQuery(
-      names.map(([, name]) => name),
-      path,
-    ),
-  );
-  return new Map(names.map(([key], index) => [key, stamps[index] as string]));
+async function stampsOf(names: readonly Name[], path: readonly string[], ask: Ask): Promise<string[]> {
+  return names.length > 0 ? await jsonOf<string[]>(ask, stampsQuery(names, path)) : [];
 }
 
 async function jsonOf<Json>(ask: Ask, query: Sql): Promise<Json> {

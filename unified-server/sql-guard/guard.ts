@@ -1,7 +1,7 @@
 import { CutoverError, messageOf } from '../../core/errors.ts';
 import { TAKES_TYPE_NAME } from './built-ins.ts';
 import { checkColumns, isAlwaysColumn } from './columns.ts';
-import { type Ask, FactCache } from './fact-cache.ts';
+import { type Ask, FactCache, type Grounds, joined } from './fact-cache.ts';
 import type { Fact, FunctionFact, RelationFact, TypeFact } from './facts.ts';
 import { referencesOfBody, schemasIn } from './function-body.ts';
 import { Implied } from './implied.ts';
@@ -39,29 +39,48 @@ export interface GuardedSql {
   readonly relations: readonly RelationFact[];
 }
 
+type Verdict = Pick<GuardedSql, 'searchPath' | 'relations' | 'userCode'>;
+
 /** Judges statements by what one product's catalogue says of their names, down through views and functions. */
 export class Guard {
   readonly #policy: Policy;
   readonly #facts: FactCache;
+  /** A trial depends on the references and the facts alone. An entry lasts no longer than its statement is remembered. */
+  readonly #passed = new WeakMap<References, { verdict: Verdict; grounds: Grounds }>();
 
   constructor(policy: Policy) {
     this.#policy = policy;
     this.#facts = new FactCache(policy);
   }
 
-  async judge({ text, references }: ReadStatement, ask: Ask): Promise<GuardedSql> {
+  async judge({ text, references, recurs }: ReadStatement, ask: Ask): Promise<GuardedSql> {
+    const earlier = recurs && this.#passed.get(references);
+    if (earlier) {
+      const holds = this.#facts.stillHolds(earlier.grounds, ask);
+      if (holds === true || (await holds)) return guardedOf(text, references, earlier.verdict);
+      this.#passed.delete(references);
+    }
     const trial = new Trial(this.#policy, this.#facts, ask);
     const { searchPath, relations } = await trial.hear(references);
     for (let due = trial.implied.takeDue(); due; due = trial.implied.takeDue()) await trial.hear(due);
-    const judged = { text, searchPath, relations, parameterCount: references.parameterCount, userCode: trial.userCode };
-    return judged as Omit<GuardedSql, typeof guarded> as GuardedSql;
+    const verdict = { searchPath, relations, userCode: trial.userCode };
+    const grounds = recurs && trial.grounds.reduce(joined);
+    if (grounds) this.#passed.set(references, { verdict, grounds });
+    return guardedOf(text, references, verdict);
   }
+}
+
+function guardedOf(text: string, { parameterCount }: References, verdict: Verdict): GuardedSql {
+  const { searchPath, relations, userCode } = verdict;
+  return { text, searchPath, relations, parameterCount, userCode } as GuardedSql;
 }
 
 /** The judging of one statement. */
 class Trial {
   userCode: GuardedSql['userCode'];
   readonly implied = new Implied();
+  /** Of each hearing. */
+  readonly grounds: (Grounds | undefined)[] = [];
   readonly #policy: Policy;
   readonly #facts: FactCache;
   readonly #ask: Ask;
@@ -77,8 +96,9 @@ class Trial {
     references.settings.forEach(checkSetting);
     this.implied.meet(references.occasions);
     const { names } = references;
-    const { searchPath, facts } =
+    const { searchPath, facts, grounds } =
       (!path && this.#facts.recall(names)) || (await this.#facts.explain(names, this.#ask, path));
+    this.grounds.push(grounds);
     const relationOf = ({ relation }: Source): RelationFact | undefined =>
       relation && facts.get(keyOf(relation))?.find((fact) => fact.fact === 'relation');
 

@@ -10,6 +10,8 @@ export interface ReadStatement {
   text: string;
   kind: 'select' | 'explain' | 'show';
   references: References;
+  /** Its references are those of an earlier statement, and will be those of later ones. */
+  recurs?: true;
 }
 
 /** Most statements differ from an earlier one only in their literals, and parsing is the largest cost of a small call. */
@@ -21,7 +23,7 @@ export function readStatement(text: string): ReadStatement {
   if (text.length > MAX_REMEMBERED_LENGTH) return parseRead(text);
   const skeleton = skeletonOf(text);
   const known = remembered.get(skeleton);
-  if (known) return { text, kind: known.kind, references: known.references };
+  if (known) return { text, kind: known.kind, references: known.references, recurs: true };
   const read = parseRead(text);
   if (!read.references.dependsOnLiterals) remembered.offer(skeleton, read);
   return read;

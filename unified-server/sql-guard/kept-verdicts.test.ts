@@ -1,0 +1,112 @@
+import fc from 'fast-check';
+import pg from 'pg';
+import { afterEach, beforeAll, beforeEach, expect, test, vi } from 'vitest';
+import { onCleanup } from '../../testing/cleanup.ts';
+import { createDatabase } from '../../testing/postgres.ts';
+import { Guard } from './guard.ts';
+import { Policy } from './policy.ts';
+import { parseRead, readStatement } from './read.ts';
+
+const SETUP = `
+  drop schema if exists app, other cascade; create schema app; create schema other;
+  create table app.plain (v text, secret text); create table app.moved (v text); create table other.salaries (v text);
+  create view app.lowest as select v from app.moved; create view app.middle as table app.lowest;
+  create function app.first() returns text language sql stable as 'select v from app.middle';
+  create view app.top as select app.first() as v`;
+const CHANGES = [
+  'create or replace view app.lowest as select v from other.salaries',
+  'create or replace view app.lowest as select v from app.plain',
+  'create or replace view app.lowest as select secret as v from app.plain',
+  'create or replace view app.middle as select app.first() as v',
+  'create or replace view app.middle as table app.lowest',
+  `create or replace function app.first() returns text language sql stable as 'select v from other.salaries'`,
+  `create or replace function app.first() returns text language sql stable as 'select v from app.plain'`,
+  'alter function app.first() volatile',
+  'alter function app.first() set search_path = other',
+  'alter table if exists app.moved set schema other',
+  'alter table if exists other.moved set schema app',
+];
+const STATEMENTS = ['plain', 'lowest', 'middle', 'top', 'first() v', 'other.salaries'].map(
+  (source) => (n) => `select v, ${n} from ${source} where v <> '${n}'`,
+);
+
+let client;
+let asked = 0;
+const policy = new Policy({
+  schemas: ['app'],
+  allowFunctions: [],
+  allowViews: [],
+  denyTables: [],
+  denyColumns: ['app.plain.secret'],
+});
+
+beforeAll(async () => {
+  client = new pg.Client((await createDatabase()).url);
+  await client.connect();
+  onCleanup(() => client.end());
+  await client.query('set search_path = pg_catalog; set jit = off; set plan_cache_mode = force_generic_plan');
+});
+// So that only a check can notice a change, never the lapse of what was found.
+beforeEach(() => void vi.useFakeTimers({ toFake: ['performance'] }));
+afterEach(() => void vi.useRealTimers());
+
+const names = new Map();
+async function ask(query) {
+  const { text, values } = query.statement();
+  if (!names.has(text)) names.set(text, `s${names.size}`);
+  asked++;
+  const types = { getTypeParser: () => String };
+  return (await client.query({ name: names.get(text), text, values, types, rowMode: 'array' })).rows[0][0];
+}
+
+const outcome = (guard, statement) => guard.judge(statement, ask).catch(({ code, message }) => ({ code, message }));
+
+test('whatever was judged and changed before, a statement gets the ruling of a new guard and the parser', async () => {
+  const step = fc.tuple(fc.option(fc.constantFrom(...CHANGES)), fc.subarray(STATEMENTS, { minLength: 1 }));
+  const kinds = new Set();
+  await fc.assert(
+    fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 6 }), async (steps) => {
+      await client.query(SETUP);
+      const guard = new Guard(policy);
+      for (const [change, statements] of steps) {
+        if (change) await client.query(change);
+        for (const statement of statements) {
+          const expected = await outcome(new Guard(policy), parseRead(statement(0)));
+          kinds.add(expected.code ?? expected.userCode ?? 'plain');
+          for (let n = 0; n < 4; n++) {
+            const text = expected.code ? undefined : statement(n);
+            expect(await outcome(guard, readStatement(statement(n)))).toEqual({ ...expected, text });
+          }
+        }
+      }
+    }),
+    { seed: 1, numRuns: 25 },
+  );
+  expect([...kinds].sort()).toEqual(['denied', 'function_refused', 'judged', 'outside_product', 'plain']);
+});
+
+test('a statement that recurs takes one question however deep its views are, and none without any', async () => {
+  await client.query(SETUP);
+  const guard = new Guard(policy);
+  const questions = [];
+  for (const source of ['plain', 'top']) {
+    for (let n = 0; n < 5; n++) {
+      asked = 0;
+      await guard.judge(readStatement(`select v from ${source} limit ${n}`), ask);
+    }
+    questions.push(asked);
+  }
+  expect(questions).toEqual([0, 1]);
+});
+
+test('a table that has become a view is judged as one after a second, also once other names have renewed the cache', async () => {
+  for (const between of [[], ['table moved']]) {
+    await client.query(SETUP);
+    const guard = new Guard(policy);
+    for (let n = 0; n < 5; n++) await guard.judge(readStatement('select v from plain'), ask);
+    await client.query('drop table app.plain; create view app.plain as select v, v as secret from other.salaries');
+    vi.advanceTimersByTime(1000);
+    for (const text of between) await guard.judge(readStatement(text), ask);
+    expect((await outcome(guard, readStatement('select v from plain'))).code).toBe('outside_product');
+  }
+});
