@@ -1,3 +1,4 @@
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Extent, Trimmable } from './retention.ts';
@@ -15,6 +16,8 @@ const MIGRATIONS = [
 /** A page of several events is no larger, so that a run of large ones takes little memory. */
 const PAGE_BYTES = 1024 * 1024;
 const MAX_COMMIT = 128;
+/** About a quarter of the commits that fill the write-ahead log. */
+const COMMITS_PER_FLUSH = 250;
 /** Few enough that no commit waits long behind their removal. */
 const TRIM_BATCH = 1000;
 
@@ -32,9 +35,12 @@ export class EventStore {
   readonly #size;
   readonly #select;
   readonly #end;
+  readonly #path: string;
+  #commits = 0;
 
   constructor(dataDir: string) {
-    this.sqlite = openSqlite(join(dataDir, 'events.db'), MIGRATIONS);
+    this.#path = join(dataDir, 'events.db');
+    this.sqlite = openSqlite(this.#path, MIGRATIONS);
     // Moving the write-ahead log into the file waits for the disk, and every call waits with it.
     this.sqlite.exec('pragma wal_autocheckpoint = 4000');
     this.#id = (this.sqlite.prepare('select id from identity').get() as { id: string }).id;
@@ -54,6 +60,7 @@ export class EventStore {
       this.#inserts[count] ??= this.sqlite.prepare(`insert into events (json) values ${Array(count).fill('(?)')}`);
       this.#inserts[count].run(events.slice(0, count));
       events.splice(0, count);
+      if (++this.#commits % COMMITS_PER_FLUSH === 0) flushAhead(this.#path).catch(() => {});
     }
   }
 
@@ -99,4 +106,14 @@ export class EventStore {
   close(): void {
     this.sqlite.close();
   }
+}
+
+/**
+ * Writes the write-ahead log to disk on another thread, which halves the wait of the next checkpoint. That reports any
+ * failure. The checkpoint itself stays on this thread: SQLite before 3.51.3 can lose a commit that races with one.
+ */
+async function flushAhead(path: string): Promise<void> {
+  // Closing a file drops the process's locks on it, and SQLite has none on this one.
+  const file = await open(`${path}-wal`, 'r+');
+  await file.datasync().finally(() => file.close());
 }
