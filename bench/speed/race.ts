@@ -2,14 +2,14 @@ import { cpuSecondsOf, megabytesOf } from '../../testing/process-stats.ts';
 import { secondsToDrain } from '../failures/stage.ts';
 import { type Contender, contenders } from './contenders.ts';
 import { overHttp, overStdio } from './running.ts';
-import { oneAtATime, type Probes, type Timing, underLoad } from './timing.ts';
+import { oneAtATime, type Probes, percentile, type Timing, underLoad } from './timing.ts';
 import type { Workload } from './workloads.ts';
 
 /** Twice, because the first callers who hang up make a JIT compiler start again. */
 const WARM_SECONDS = [1, 5];
 /** Between two bursts to NATS, a server does nothing for this long. */
 const SHIPPING_PAUSE_SECONDS = 0.1;
-const ROUNDS = 3;
+const ROUNDS = 5;
 const ROUND_SECONDS = 2;
 
 export const RACE_HEAD = `| Workload | Server | Calls a second | Against the fastest peer | p50, ms | p99, ms | CPU a call, µs | Memory, MB |
@@ -40,7 +40,7 @@ async function enter(contender: Contender, workload: Workload, database: string 
   return { contender, ...server, time };
 }
 
-/** Runs each contender in turn, several times over. Prints each one's middle round, and says whether ours are enough. */
+/** Runs each contender in turn, several times over. Prints each one's medians, and says whether ours are enough. */
 export async function race(workload: Workload, database: string | undefined): Promise<boolean> {
   const entrants: (Entrant & { rounds: (Timing & { rate: number; cpu: number })[] })[] = [];
   for (const contender of contenders.filter((one) => workload.probe(one, 0))) {
@@ -56,24 +56,36 @@ export async function race(workload: Workload, database: string | undefined): Pr
     }
   }
 
-  const scoreOf = ({ rate, p50 }: { rate: number; p50: number }): number => (workload.alone ? 1 / p50 : rate);
-  const results = entrants.flatMap(({ contender, pid, rounds }) =>
-    rounds
-      .sort((one, other) => scoreOf(one) - scoreOf(other))
-      .slice(ROUNDS >> 1, (ROUNDS >> 1) + 1)
-      .map((middle) => ({ ...middle, ...contender, megabytes: megabytesOf(pid, 'VmHWM') })),
-  );
-  for (const { stop } of entrants) await stop();
-  const best = Math.max(...results.filter(({ ours }) => !ours).map(scoreOf));
-  const isShort = (result: (typeof results)[number]): boolean =>
-    !!result.ours && scoreOf(result) / best < workload.mustReach;
-  for (const [index, result] of results.entries()) {
-    const { name, rate, p50, p99, cpu, megabytes, ours } = result;
-    const ratio = `${(scoreOf(result) / best).toFixed(2)}×${isShort(result) ? `, SHORT of ${workload.mustReach}×` : ''}`;
-    const figures = [Math.round(rate).toLocaleString('en'), ours ? ratio : '', p50.toFixed(2), p99.toFixed(2)];
-    console.log(
-      `| ${[index === 0 ? workload.title : '', name, ...figures, Math.round(cpu * 1e6), megabytes].join(' | ')} |`,
+  const scores = ({ rounds }: (typeof entrants)[number]): number[] =>
+    rounds.map(({ rate, p50 }) => (workload.alone ? 1 / p50 : rate));
+  const peers = entrants.filter(({ contender }) => !contender.ours).map(scores);
+  let isEnough = true;
+  for (const [index, entrant] of entrants.entries()) {
+    const { contender, rounds, pid } = entrant;
+    // Within a round, since the machine's own speed drifts from one to the next.
+    const ratios = scores(entrant).map(
+      (score, round) => score / Math.max(...peers.map((peer) => peer[round] as number)),
     );
+    const ratio = median(ratios);
+    const isShort = contender.ours && ratio < workload.mustReach;
+    if (isShort) isEnough = false;
+    const middle = (figure: keyof (typeof rounds)[number]): number => median(rounds.map((round) => round[figure]));
+    const cells = [
+      index === 0 ? workload.title : '',
+      contender.name,
+      Math.round(middle('rate')).toLocaleString('en'),
+      contender.ours ? `${ratio.toFixed(2)}×${isShort ? `, SHORT of ${workload.mustReach}×` : ''}` : '',
+      middle('p50').toFixed(2),
+      middle('p99').toFixed(2),
+      Math.round(middle('cpu') * 1e6),
+      megabytesOf(pid, 'VmHWM'),
+    ];
+    console.log(`| ${cells.join(' | ')} |`);
   }
-  return !results.some(isShort);
+  for (const { stop } of entrants) await stop();
+  return isEnough;
+}
+
+function median(values: readonly number[]): number {
+  return percentile(values, 0.5);
 }
