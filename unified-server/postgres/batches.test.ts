@@ -178,6 +178,15 @@ test('only reads that allow it share an answer, and only with the same text and 
   });
 });
 
+test('a read whose condition fails is not run, whichever of the others have the same', async () => {
+  const shop = batchesOn(database.url);
+  const [met, unmet] = ['select 1', 'select 1 / 0'].map((text) => ({ setup: [], statement: { text, values: [] } }));
+  await shop.warm();
+  const answers = await shop.all([met, undefined, unmet, unmet].map((condition) => readOf('select 7', { condition })));
+  expect(answers.map(({ rows, code }) => code ?? rows.join())).toEqual(['7', '7', 'sql_error', 'sql_error']);
+  expect(shop.sizes[0]).toBe(4);
+});
+
 test('with time to spare, only reads that would wait for a connection are batched', async () => {
   const shop = batchesOn(database.url, { overworked: false, limits: { connections: 3 } });
   await shop.whenWarm(async () => {

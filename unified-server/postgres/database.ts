@@ -2,6 +2,7 @@ import { CutoverError } from '../../core/errors.ts';
 import type { GuardedSql } from '../sql-guard/guard.ts';
 import type { Policy } from '../sql-guard/policy.ts';
 import type { ReadStatement } from '../sql-guard/read.ts';
+import { isFailedCondition } from '../sql-guard/stamps.ts';
 import { areJson } from './column-types.ts';
 import type { Limits } from './config.ts';
 import type { RawRows } from './connection.ts';
@@ -94,6 +95,17 @@ export class Database {
     });
   }
 
+  /** `guard` and then `query`. Where the views and functions of a statement only need checking, that takes no round trip. */
+  async run(statement: ReadStatement, options?: QueryOptions): Promise<Rows> {
+    const presumed = this.target.guard.presume(statement);
+    try {
+      if (presumed) return await this.query(presumed, options);
+    } catch (error) {
+      if (!presumed?.condition || !isFailedCondition(error)) throw error;
+    }
+    return await this.query(await this.guard(statement), options);
+  }
+
   /** A caller's statement. Only the guard can make the type. */
   async query(guarded: GuardedSql, options: QueryOptions = {}): Promise<Rows> {
     const { params = [], maxRows = this.limits.maxRows, setup, cleanup } = options;
@@ -108,6 +120,7 @@ export class Database {
       statement: { text, values },
       searchPath,
       userCode,
+      condition: conditionOf(guarded),
       setup: setup?.map((step) => step.statement()),
       cleanup,
       rows: Math.min(maxRows, this.limits.maxRows) + 1,
@@ -137,14 +150,20 @@ export class Database {
     return { statement, searchPath: this.searchPath, setup, rows: maxRows + 1, maxBytes };
   }
 
-  async #jsonParameters({ text, searchPath }: GuardedSql): Promise<boolean[]> {
-    const read = { statement: { text, values: [] }, searchPath, rows: 0, maxBytes: WORKING_BYTES, describeOnly: true };
+  async #jsonParameters(guarded: GuardedSql): Promise<boolean[]> {
+    const { text, searchPath } = guarded;
+    const described = { statement: { text, values: [] }, searchPath, condition: conditionOf(guarded) };
+    const read = { ...described, rows: 0, maxBytes: WORKING_BYTES, describeOnly: true };
     return areJson((await this.#read(read)).parameterTypes ?? [], (query) => this.#work(query));
   }
 
   #read(read: Read): Promise<RawRows> {
     return this.target.batches.read(this.borrower, read);
   }
+}
+
+function conditionOf({ condition }: GuardedSql): Read['condition'] {
+  return condition && { setup: GUARD_SETUP, statement: condition };
 }
 
 /** What a tool with the `admin` scope is given. */

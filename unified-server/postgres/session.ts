@@ -23,6 +23,8 @@ export interface Read {
   /** The portal gives at most this many rows. */
   rows: number;
   maxBytes: number;
+  /** Ours, run before it in a transaction of its own. If that fails, Postgres does not even parse the statement. */
+  condition?: { setup: readonly Statement[]; statement: Statement };
   /** Ours, run first in the same transaction. */
   setup?: readonly Statement[];
   /** Ours, run after the rollback, whether or not the statement failed. */
@@ -81,7 +83,15 @@ export class Session {
     if (!this.#shared && !sameTexts(read.searchPath, this.#searchPath)) await this.#configure(read.searchPath);
     const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
     const messages: Buffer[] = [];
-    for (const one of reads) this.#transact(one, messages);
+    let checked: Statement | undefined;
+    for (const one of reads) {
+      const { condition, setup = [] } = one;
+      if (condition && condition.statement !== checked) {
+        checked = condition.statement;
+        this.#transact(messages, read.searchPath, [...condition.setup, checked]);
+      }
+      this.#transact(messages, read.searchPath, setup, one);
+    }
     for (const text of cleanup) messages.push(...messagesFor({ text }));
     messages.push(SYNC);
     const maxBytes = Math.min(...reads.map((one) => one.maxBytes));
@@ -105,13 +115,15 @@ export class Session {
     return (await this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]))[0];
   }
 
-  #transact({ statement, searchPath, setup = [], rows, describeOnly }: Read, messages: Buffer[]): void {
+  /** Adds the messages of one transaction. Only its `read` gives an answer. */
+  #transact(messages: Buffer[], searchPath: readonly string[], steps: readonly Statement[], read?: Read): void {
     const prepared = this.#prepared;
     messages.push(...prepared.run(BEGIN));
     if (this.#shared) messages.push(...messagesFor(this.#settings(searchPath)));
-    for (const step of setup) messages.push(...prepared.run(step));
-    if (describeOnly) messages.push(serialize.parse({ text: statement.text }), serialize.describe({ type: 'S' }));
-    else messages.push(...prepared.run(statement, { describe: true, rows }));
+    for (const step of steps) messages.push(...prepared.run(step));
+    if (read?.describeOnly)
+      messages.push(serialize.parse({ text: read.statement.text }), serialize.describe({ type: 'S' }));
+    else if (read) messages.push(...prepared.run(read.statement, { describe: true, rows: read.rows }));
     messages.push(...prepared.run(ROLLBACK));
   }
 

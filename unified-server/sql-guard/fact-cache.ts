@@ -3,7 +3,7 @@ import { type Sql, sameTexts } from '../postgres/sql.ts';
 import { type Fact, type Findings, findingsQuery } from './facts.ts';
 import type { Policy } from './policy.ts';
 import type { Name } from './references.ts';
-import { isStamped, stampsQuery } from './stamps.ts';
+import { isStamped, type Place, placesOf, stampsQuery } from './stamps.ts';
 
 /** How long a table, or a name that only Postgres or an extension defines, is taken to stay what it was. */
 const FRESH_MS = 1000;
@@ -24,23 +24,23 @@ export interface Explained {
 export interface Grounds {
   /** How often the cache had been emptied. */
   renewals: number;
-  names: readonly Name[];
-  /** One for each of those names. */
+  places: readonly Place[];
+  /** One for each of those. */
   stamps: readonly string[];
 }
 
 /** The grounds of two sets of facts together. */
 export function joined(one: Grounds | undefined, other: Grounds | undefined): Grounds | undefined {
   if (!one || one.renewals !== other?.renewals) return undefined;
-  return { renewals: one.renewals, names: [...one.names, ...other.names], stamps: [...one.stamps, ...other.stamps] };
+  return { renewals: one.renewals, places: [...one.places, ...other.places], stamps: [...one.stamps, ...other.stamps] };
 }
 
 /** What one database's catalogue says of names. Views and the product's own functions are checked on every call. */
 export class FactCache {
   readonly #policy: Policy;
   #known = new Map<string, Fact[]>();
-  /** Facts that hold only while the name has the stamp, which was taken before they were found. */
-  #stamped = new Map<string, { stamp?: string; facts: Fact[] }>();
+  /** Facts that hold only while the places have the stamps, which were taken before they were found. */
+  #stamped = new Map<string, { key: string; places: Place[]; stamps?: string[]; facts: Fact[] }>();
   #searchPath: readonly string[] = [];
   #staleAt = 0;
   #renewals = 0;
@@ -53,14 +53,18 @@ export class FactCache {
   recall(names: ReadonlyMap<string, Name>): Explained | undefined {
     if (performance.now() >= this.#staleAt) return undefined;
     for (const key of names.keys()) if (!this.#known.has(key)) return undefined;
-    const grounds = { renewals: this.#renewals, names: [], stamps: [] };
+    const grounds = { renewals: this.#renewals, places: [], stamps: [] };
     return { searchPath: this.#searchPath, facts: this.#known, grounds };
   }
 
-  /** A promise only where it has to ask, which it does once for all the views and functions. */
-  stillHolds({ renewals, names, stamps }: Grounds, ask: Ask): boolean | Promise<boolean> {
-    if (renewals !== this.#renewals || performance.now() >= this.#staleAt) return false;
-    return names.length === 0 || stampsOf(names, this.#searchPath, ask).then((now) => sameTexts(stamps, now));
+  /** Whether all that these grounds rest on still holds, apart from their stamps. */
+  isCurrent({ renewals }: Grounds): boolean {
+    return renewals === this.#renewals && performance.now() < this.#staleAt;
+  }
+
+  /** One question covers all the views and functions. */
+  async hasStamps({ places, stamps }: Grounds, ask: Ask): Promise<boolean> {
+    return sameTexts(stamps, await askStamps(places, ask));
   }
 
   /** `path` replaces the product's search path. What is found under it is not kept. */
@@ -70,14 +74,19 @@ export class FactCache {
     const searchPath = this.#searchPath;
     const facts = new Map<string, Fact[]>();
     const missing: [string, Name][] = [];
-    const [lasting, stamped, renewals] = [this.#known, this.#stamped, this.#renewals];
-    const checked = fresh ? [...names].filter(([key]) => stamped.has(key)) : [];
-    const checkedNames = checked.map(([, name]) => name);
-    const grounds = { renewals, names: checkedNames, stamps: await stampsOf(checkedNames, searchPath, ask) };
-    const stamps = new Map(checked.map(([key], index) => [key, grounds.stamps[index]]));
+    const [lasting, renewals] = [this.#known, this.#renewals];
+    const checked = fresh ? [...names.keys()].flatMap((key) => this.#stamped.get(key) ?? []) : [];
+    const places = checked.flatMap((kept) => kept.places);
+    const grounds = { renewals, places, stamps: await askStamps(places, ask) };
+    const unread = [...grounds.stamps];
+    const stamps = new Map<string, string[]>();
+    for (const kept of checked) {
+      const now = unread.splice(0, kept.places.length);
+      stamps.set(kept.key, now);
+      if (sameTexts(now, kept.stamps)) facts.set(kept.key, kept.facts);
+    }
     for (const [key, name] of names) {
-      const unchanged = stamps.has(key) && stamps.get(key) === stamped.get(key)?.stamp;
-      const known = fresh ? (unchanged ? stamped.get(key)?.facts : lasting.get(key)) : undefined;
+      const known = facts.get(key) ?? (fresh ? lasting.get(key) : undefined);
       if (known) facts.set(key, known);
       else missing.push([key, name]);
     }
@@ -117,8 +126,10 @@ export class FactCache {
         // A name that means nothing yet may be created at any moment.
         if (ofName.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
         if (ofName.every(isLasting)) this.#known.set(key, ofName);
-        else if (ofName.every((fact) => isLasting(fact) || isStamped(name, fact)))
-          this.#stamped.set(key, { stamp: stamps.get(key), facts: ofName });
+        else if (ofName.every((fact) => isLasting(fact) || isStamped(name, fact))) {
+          const watched = placesOf(name, ofName, findings.searchPath);
+          this.#stamped.set(key, { key, places: watched, stamps: moved ? undefined : stamps.get(key), facts: ofName });
+        }
       }
     }
     // What came from the cache was found under another path.
@@ -130,8 +141,8 @@ function isLasting(fact: Fact): boolean {
   return fact.definition === undefined && (fact.fact !== 'function' || fact.builtIn || fact.extension !== undefined);
 }
 
-async function stampsOf(names: readonly Name[], path: readonly string[], ask: Ask): Promise<string[]> {
-  return names.length > 0 ? await jsonOf<string[]>(ask, stampsQuery(names, path)) : [];
+async function askStamps(places: readonly Place[], ask: Ask): Promise<string[]> {
+  return places.length > 0 ? await jsonOf<string[]>(ask, stampsQuery(places)) : [];
 }
 
 async function jsonOf<Json>(ask: Ask, query: Sql): Promise<Json> {

@@ -309,10 +309,30 @@ test.each([
     create table app.moved (v text); create view app.moving as table app.moved; create view app.outermost as table app.moving;
     create function app.moving() returns text language sql stable as 'select v from moved'`);
   // A server of its own, whose memory of the names is not about to lapse.
-  const own = await toolsOn(database, 'superuser');
-  for (let call = 0; call < 4; call++) await own.ok('query', { sql });
+  const servers = { query: await toolsOn(database, 'superuser'), check_query: await toolsOn(database, 'superuser') };
+  for (let call = 0; call < 5; call++) for (const own of Object.values(servers)) await own.ok('query', { sql });
   await database.query(change);
-  expect((await own.call('check_query', { sql })).isError).toBe(true);
+  const answers = await Promise.all(Object.entries(servers).map(([tool, own]) => own.call(tool, { sql })));
+  expect(answers.map(({ isError }) => isError)).toEqual([true, true]);
+  expect(answers[0].json).toEqual(answers[1].json);
+});
+
+test('a view that is changed harmlessly, or hidden by a new one earlier on the path, answers as it now is', async () => {
+  await database.query(`create schema early; create view app.changing as select 'first' as v`);
+  const own = await toolsOn(database, 'superuser', { schemas: ['early', 'app'] });
+  const sql = 'select v from changing where v <> all($1)';
+  const seen = async () => {
+    const answers = [];
+    for (let call = 0; call < 5; call++) answers.push((await own.call('query', { sql, params: [['x']] })).json);
+    return [...new Set(answers.map(({ rows, code }) => code ?? rows[0][0]))];
+  };
+  expect(await seen()).toEqual(['first']);
+  await database.query(`create or replace view app.changing as select 'second' as v`);
+  expect(await seen()).toEqual(['second']);
+  await database.query('create view early.changing as select name as v from neighbour.salaries');
+  expect(await seen()).toEqual(['outside_product']);
+  await database.query('drop schema early cascade');
+  expect(await seen()).toEqual(['second']);
 });
 
 test('nothing that an allowed function does to its connection reaches the next call', async () => {

@@ -1,4 +1,5 @@
 import { CutoverError, messageOf } from '../../core/errors.ts';
+import type { Statement } from '../postgres/sql.ts';
 import { TAKES_TYPE_NAME } from './built-ins.ts';
 import { checkColumns, isAlwaysColumn } from './columns.ts';
 import { type Ask, FactCache, type Grounds, joined } from './fact-cache.ts';
@@ -19,6 +20,7 @@ import {
   ruleOnRelation,
   ruleOnType,
 } from './rules.ts';
+import { stampsCondition } from './stamps.ts';
 
 /** Views and functions that one statement may reach, through any number of others. */
 const MAX_DEFINITIONS = 500;
@@ -37,42 +39,65 @@ export interface GuardedSql {
   readonly userCode?: 'judged' | 'unjudged';
   /** The tables and views that it names itself. */
   readonly relations: readonly RelationFact[];
+  /** Set where it has passed only if this runs without an error, just before it. */
+  readonly condition?: Statement;
 }
 
 type Verdict = Pick<GuardedSql, 'searchPath' | 'relations' | 'userCode'>;
+
+interface Precedent {
+  verdict: Verdict;
+  grounds: Grounds;
+  /** Checks the stamps of those grounds, if they have any. */
+  condition?: Statement;
+}
 
 /** Judges statements by what one product's catalogue says of their names, down through views and functions. */
 export class Guard {
   readonly #policy: Policy;
   readonly #facts: FactCache;
   /** A trial depends on the references and the facts alone. An entry lasts no longer than its statement is remembered. */
-  readonly #passed = new WeakMap<References, { verdict: Verdict; grounds: Grounds }>();
+  readonly #precedents = new WeakMap<References, Precedent>();
 
   constructor(policy: Policy) {
     this.#policy = policy;
     this.#facts = new FactCache(policy);
   }
 
-  async judge({ text, references, recurs }: ReadStatement, ask: Ask): Promise<GuardedSql> {
-    const earlier = recurs && this.#passed.get(references);
-    if (earlier) {
-      const holds = this.#facts.stillHolds(earlier.grounds, ask);
-      if (holds === true || (await holds)) return guardedOf(text, references, earlier.verdict);
-      this.#passed.delete(references);
-    }
+  async judge(statement: ReadStatement, ask: Ask): Promise<GuardedSql> {
+    const { references, recurs } = statement;
+    const earlier = this.#precedentFor(statement);
+    if (earlier && (await this.#facts.hasStamps(earlier.grounds, ask))) return guardedOf(statement, earlier.verdict);
+    if (earlier) this.#precedents.delete(references);
+
     const trial = new Trial(this.#policy, this.#facts, ask);
     const { searchPath, relations } = await trial.hear(references);
     for (let due = trial.implied.takeDue(); due; due = trial.implied.takeDue()) await trial.hear(due);
     const verdict = { searchPath, relations, userCode: trial.userCode };
     const grounds = recurs && trial.grounds.reduce(joined);
-    if (grounds) this.#passed.set(references, { verdict, grounds });
-    return guardedOf(text, references, verdict);
+    if (grounds) {
+      const { places, stamps } = grounds;
+      const check = places.length > 0 ? stampsCondition(places, stamps).recurring() : undefined;
+      this.#precedents.set(references, { verdict, grounds, condition: check?.statement() });
+    }
+    return guardedOf(statement, verdict);
+  }
+
+  /** Passes a statement without a question, if one like it has just passed. It may then have a condition. */
+  presume(statement: ReadStatement): GuardedSql | undefined {
+    const earlier = this.#precedentFor(statement);
+    return earlier && guardedOf(statement, earlier.verdict, earlier.condition);
+  }
+
+  #precedentFor({ references, recurs }: ReadStatement): Precedent | undefined {
+    const earlier = recurs && this.#precedents.get(references);
+    return earlier && this.#facts.isCurrent(earlier.grounds) ? earlier : undefined;
   }
 }
 
-function guardedOf(text: string, { parameterCount }: References, verdict: Verdict): GuardedSql {
+function guardedOf({ text, references }: ReadStatement, verdict: Verdict, condition?: Statement): GuardedSql {
   const { searchPath, relations, userCode } = verdict;
-  return { text, searchPath, relations, parameterCount, userCode } as GuardedSql;
+  return { text, searchPath, relations, parameterCount: references.parameterCount, userCode, condition } as GuardedSql;
 }
 
 /** The judging of one statement. */

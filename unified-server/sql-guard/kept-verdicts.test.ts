@@ -6,6 +6,7 @@ import { createDatabase } from '../../testing/postgres.ts';
 import { Guard } from './guard.ts';
 import { Policy } from './policy.ts';
 import { parseRead, readStatement } from './read.ts';
+import { isFailedCondition } from './stamps.ts';
 
 const SETUP = `
   drop schema if exists app, other cascade; create schema app; create schema other;
@@ -32,6 +33,7 @@ const STATEMENTS = ['plain', 'lowest', 'middle', 'top', 'first() v', 'other.sala
 
 let client;
 let asked = 0;
+let conditions = 0;
 const policy = new Policy({
   schemas: ['app'],
   allowFunctions: [],
@@ -61,21 +63,34 @@ async function ask(query) {
 
 const outcome = (guard, statement) => guard.judge(statement, ask).catch(({ code, message }) => ({ code, message }));
 
+/** As a call does it that is going to run the statement. */
+async function presumed(guard, statement) {
+  const { condition, ...passed } = guard.presume(statement) ?? {};
+  const isMet = () =>
+    ask({ statement: () => condition }).catch((error) => void expect(isFailedCondition(error)).toBe(true));
+  if (condition) conditions++;
+  return passed.text && (!condition || (await isMet())) ? passed : outcome(guard, statement);
+}
+
 test('whatever was judged and changed before, a statement gets the ruling of a new guard and the parser', async () => {
-  const step = fc.tuple(fc.option(fc.constantFrom(...CHANGES)), fc.subarray(STATEMENTS, { minLength: 1 }));
+  const step = fc.tuple(
+    fc.option(fc.constantFrom(...CHANGES)),
+    fc.subarray(STATEMENTS, { minLength: 1 }),
+    fc.constantFrom(outcome, presumed),
+  );
   const kinds = new Set();
   await fc.assert(
     fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 6 }), async (steps) => {
       await client.query(SETUP);
       const guard = new Guard(policy);
-      for (const [change, statements] of steps) {
+      for (const [change, statements, rule] of steps) {
         if (change) await client.query(change);
         for (const statement of statements) {
           const expected = await outcome(new Guard(policy), parseRead(statement(0)));
           kinds.add(expected.code ?? expected.userCode ?? 'plain');
           for (let n = 0; n < 4; n++) {
             const text = expected.code ? undefined : statement(n);
-            expect(await outcome(guard, readStatement(statement(n)))).toEqual({ ...expected, text });
+            expect(await rule(guard, readStatement(statement(n)))).toEqual({ ...expected, text });
           }
         }
       }
@@ -83,6 +98,7 @@ test('whatever was judged and changed before, a statement gets the ruling of a n
     { seed: 1, numRuns: 25 },
   );
   expect([...kinds].sort()).toEqual(['denied', 'function_refused', 'judged', 'outside_product', 'plain']);
+  expect(conditions).toBeGreaterThan(20);
 });
 
 test('a statement that recurs takes one question however deep its views are, and none without any', async () => {

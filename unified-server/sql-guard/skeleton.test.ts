@@ -73,7 +73,7 @@ const fillings = [
 
 function decisionOf(read: typeof readStatement, sql: string): unknown {
   try {
-    return read(sql);
+    return { ...read(sql), recurs: undefined };
   } catch (error) {
     return error;
   }

@@ -1,39 +1,60 @@
+// A stamp is a text that changes when what stands at a place is created, dropped or redefined. Asking for stamps takes a
+// small part of the time of finding the facts again.
 import { FIRST_USER_OID } from '../postgres/column-types.ts';
-import { type Sql, sql } from '../postgres/sql.ts';
+import { quoted, type Sql, sql } from '../postgres/sql.ts';
 import type { Fact } from './facts.ts';
 import type { Name } from './references.ts';
 
-/** Whether this fact is of the very view or function that is named, so that a change to it changes the name's stamp. */
+/** Plain SQL cannot raise an error, but it can ask for a setting that cannot exist. */
+const NO_SUCH_SETTING = 'a view or function has changed, so Cutover will judge the statement again';
+
+/** A name in one schema. */
+export type Place = Required<Name>;
+
+/** Whether this fact is of the very view or function that is named, so that a change to it changes a stamp. */
 export function isStamped({ kind, name }: Name, fact: Fact): boolean {
   if (fact.name !== name) return false;
   return fact.fact === 'relation' ? kind === 'relation' : fact.fact === 'function' && kind === 'function';
 }
 
-/**
- * A JSON array with a text for each name, which changes when a relation or function that the name can mean is created,
- * dropped or redefined. It takes a fifth of the time of finding the facts again.
- */
-export function stampsQuery(names: readonly Name[], searchPath: readonly string[]): Sql {
-  return sql`
-    select to_json(array(
-      select array(
-        select concat_ws(' ', c.oid, c.xmin, r.xmin, pg_get_viewdef(r.ev_class))
-        from (select oid, xmin from pg_class where w.kind = 'relation' and relname = w.name and relnamespace = any(w.namespaces)
-              order by array_position(w.namespaces, relnamespace) limit 1) c
-        left join pg_rewrite r on r.ev_class = c.oid and r.rulename = '_RETURN'
-        union all
-        select concat_ws(' ', p.oid, p.xmin,
-                         case when p.prokind = 'f' and p.oid >= ${FIRST_USER_OID}::oid then pg_get_functiondef(p.oid) end)
-        from pg_proc p where w.kind = 'function' and p.proname = w.name and p.pronamespace = any(w.namespaces))::text
-      from (
-        select kind, name, position, array(
-          select n.oid
-          from unnest(case when schema is null then ${searchPath}::name[] else array[schema] end) with ordinality as s (name, rank)
-          join pg_namespace n on n.nspname = s.name
-          where schema is not null or has_schema_privilege(n.oid, 'usage') order by s.rank
-        ) as namespaces
-        from unnest(${names.map(({ kind }) => kind)}::text[], ${names.map(({ schema }) => schema ?? null)}::name[],
-                    ${names.map(({ name }) => name)}::name[]) with ordinality as named (kind, schema, name, position)
-        offset 0) w
-      order by w.position))`;
+/** Where a change could give this name other facts. A relation hides those that come after it on the path. */
+export function placesOf({ kind, schema, name }: Name, facts: readonly Fact[], searchPath: readonly string[]): Place[] {
+  if (schema !== undefined) return [{ kind, schema, name }];
+  const relation = facts.find((fact) => fact.fact === 'relation');
+  const last = relation ? searchPath.indexOf(relation.schema) : -1;
+  return searchPath.slice(0, last < 0 ? undefined : last + 1).map((onPath) => ({ kind, schema: onPath, name }));
+}
+
+/** A JSON array with the stamp of each place. */
+export function stampsQuery(places: readonly Place[]): Sql {
+  return sql`select to_json(${stampsAt(places)})`;
+}
+
+/** Fails unless the places have these stamps, so that Postgres skips what follows it in the same write. */
+export function stampsCondition(places: readonly Place[], stamps: readonly string[]): Sql {
+  const same = sql`${stampsAt(places)} = ${stamps}::text[]`;
+  return sql`select current_setting(case when ${same} then 'jit' else ${NO_SUCH_SETTING} end)`;
+}
+
+export function isFailedCondition(error: unknown): boolean {
+  return error instanceof Error && error.message.includes(NO_SUCH_SETTING);
+}
+
+const RELATION = sql`(
+  select concat_ws(' ', oid, xmin, has_schema_privilege(relnamespace, 'usage'), pg_get_viewdef(oid))
+  from pg_class where place.kind = 'relation' and relname = place.name and relnamespace = to_regnamespace(place.schema))`;
+const FUNCTIONS = sql`array_to_json(nullif(array(
+  select concat_ws(' ', oid, xmin, has_schema_privilege(pronamespace, 'usage'),
+                   case when prokind = 'f' and oid >= ${FIRST_USER_OID}::oid then pg_get_functiondef(oid) end)
+  from pg_proc where place.kind = 'function' and proname = place.name and pronamespace = to_regnamespace(place.schema)
+  order by oid), '{}'))`;
+
+function stampsAt(places: readonly Place[]): Sql {
+  // Postgres sets up every part of a plan, whether or not it runs.
+  const functions = places.some(({ kind }) => kind === 'function') ? FUNCTIONS : sql`null`;
+  return sql`array(
+    select concat(${RELATION}, ${functions})
+    from unnest(${places.map(({ kind }) => kind)}::text[], ${places.map(({ schema }) => quoted(schema))}::text[],
+                ${places.map(({ name }) => name)}::name[]) with ordinality as place (kind, schema, name, position)
+    order by position)`;
 }

@@ -44,7 +44,7 @@ export const columnStats = readTool({
         ${percent === undefined ? '' : `tablesample system (${percent}) repeatable (0)`} limit ${limit})
       ${page.map(figuresOf).join(' union all ')}`;
     const params = page.flatMap(({ name, type }) => [name, type]);
-    const rows = await db.query(await db.guard(readStatement(text)), { params, maxRows: COLUMNS_IN_A_PAGE });
+    const rows = await db.run(readStatement(text), { params, maxRows: COLUMNS_IN_A_PAGE });
     rows.offset = offset;
 
     const reachedLimit = Number(rows.objects<{ rows: number }>()[0]?.rows) === limit;

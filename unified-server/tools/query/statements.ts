@@ -8,7 +8,7 @@ export const query = readTool({
   description:
     'Runs one read-only SQL statement. Cells are exact: bigint and numeric come as strings. `truncated` says that rows were left out.',
   input: { sql: callerSql, params, maxRows: z.int().min(1).optional() },
-  run: async (db, { sql, params, maxRows }) => await db.query(await db.guard(sql), { params, maxRows }),
+  run: (db, { sql, params, maxRows }) => db.run(sql, { params, maxRows }),
 });
 
 export const checkQuery = readTool({

@@ -46,7 +46,7 @@ export const sampleRows = readTool({
     const { columns, key, note } = await readableColumns(db, relation, wanted);
     const order = key.length > 0 ? `order by ${selectList(key)}` : '';
     const text = `select ${selectList(columns)} ${fromWhere(relation, where)} ${order} limit ${limit + 1}`;
-    return (await db.query(await db.guard(readStatement(text)), { params, maxRows: limit })).withNote(note);
+    return (await db.run(readStatement(text), { params, maxRows: limit })).withNote(note);
   },
 });
 
@@ -57,7 +57,7 @@ export const countRows = readTool({
   run: async (db, { table, schema, where, params, exact }) => {
     const relation = await findRelation(db, table, chosenSchemas(db, schema));
     const head = exact ? 'select pg_catalog.count(*)' : 'explain (format json) select';
-    const rows = await db.query(await db.guard(readStatement(`${head} ${fromWhere(relation, where)}`)), { params });
+    const rows = await db.run(readStatement(`${head} ${fromWhere(relation, where)}`), { params });
     const [row] = rows.objects<{ count?: string; 'QUERY PLAN'?: [{ Plan: { 'Plan Rows': number } }] }>();
     if (!row) throw new CutoverError('too_large', 'The plan is past `limits.maxBytes`.', 'Count with `exact: true`.');
     return { table: fullName(relation), count: Number(row.count ?? row['QUERY PLAN']?.[0].Plan['Plan Rows']), exact };

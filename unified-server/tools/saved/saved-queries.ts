@@ -46,7 +46,7 @@ export const runSavedQuery = readTool({
   run: async (db, { name, params = {}, maxRows }, { state, principal }) => {
     const query = new Shelf(state, db.product).find(principal.name, name);
     const values = valuesFor(query.parameters, params);
-    const rows = await db.query(await db.guard(typedStatement(query.sql, query.parameters)), {
+    const rows = await db.run(typedStatement(query.sql, query.parameters), {
       params: values,
       maxRows,
     });
