@@ -20,7 +20,8 @@ export class Pinned implements ToolSource {
   readonly #source: ToolSource;
   readonly #target: Required<TargetName>;
   readonly #pins: ReadonlyMap<string, string>;
-  #tools: Promise<Tool[]> | undefined;
+  /** By tool, the pins that it takes. */
+  #taken: Promise<Map<string, Record<string, string>>> | undefined;
 
   constructor(source: ToolSource, target: Required<TargetName>, names: ArgumentNames) {
     this.#source = source;
@@ -45,16 +46,17 @@ export class Pinned implements ToolSource {
     } catch (refusal) {
       return failure(refusal);
     }
-    const takes = (await this.#everyTool()).find(({ name }) => name === call.tool)?.inputSchema.properties ?? {};
-    const pins = Object.fromEntries([...this.#pins].filter(([name]) => Object.hasOwn(takes, name)));
+    this.#taken ??= this.#findTaken();
+    const pins = (await this.#taken).get(call.tool);
     return this.#source.callTool({ tool: call.tool, arguments: { ...call.arguments, ...pins } }, this.#narrow(context));
   }
 
-  #everyTool(): Promise<Tool[]> {
-    if (this.#tools) return this.#tools;
+  async #findTaken(): Promise<Map<string, Record<string, string>>> {
     const { principal, signal } = harnessContext();
-    this.#tools = this.#source.listTools({ principal: { ...principal, scopes }, signal });
-    return this.#tools;
+    const tools = await this.#source.listTools({ principal: { ...principal, scopes }, signal });
+    const takenBy = ({ inputSchema: { properties = {} } }: Tool): Record<string, string> =>
+      Object.fromEntries([...this.#pins].filter(([name]) => Object.hasOwn(properties, name)));
+    return new Map(tools.map((tool) => [tool.name, takenBy(tool)]));
   }
 
   /** Whatever else a token is granted, no tool shows it here. */

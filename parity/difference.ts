@@ -20,6 +20,7 @@ export function mapThree<From, To>([first, second, candidate]: Three<From>, map:
 }
 
 export function same(one: unknown, other: unknown): boolean {
+  if (typeof one === 'string' && typeof other === 'string') return one === other;
   return one === other || (one !== undefined && other !== undefined && canonicalJson(one) === canonicalJson(other));
 }
 

@@ -53,7 +53,10 @@ export function compare(answers: Answers, rules: Rules): Judgement {
   const { format, volatile = [] } = rules;
   const read = (answer: Answer): Reading | undefined => readingOf(answer, format, volatile);
   const first = read(answers.legacy);
-  const candidate = read(answers.candidate);
+  const isCopy =
+    answers.candidate.outcome === answers.legacy.outcome &&
+    isDeepStrictEqual(answers.candidate.result, answers.legacy.result);
+  const candidate = isCopy ? first : read(answers.candidate);
   const second = answers.legacyAgain ? read(answers.legacyAgain) : first;
 
   if (!candidate) {

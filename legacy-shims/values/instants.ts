@@ -8,15 +8,18 @@ const DAY_MS = 86_400_000;
  * zone is taken as UTC. `infinity` stays.
  */
 export function isoText(text: string, digits: number): string {
-  const [, written, month, day, hours = 0, minutes = 0, seconds = 0, fraction = '', zone, bc] =
+  const [, written, month, day, hours = '00', minutes = '00', seconds = '00', fraction = '', zone, bc] =
     text.match(POSTGRES) ?? [];
   if (written === undefined) return text;
+  const after = fraction.padEnd(digits, '0');
+  const ending = `${after && `.${after}`}Z`;
+  if (!bc && written.length === 4 && (zone ?? '+00') === '+00')
+    return `${written}-${month}-${day}T${hours}:${minutes}:${seconds}${ending}`;
   const year = bc ? 1 - Number(written) : Number(written);
   const near = 2000 + (year % CYCLE);
   const wall = Date.UTC(near, Number(month) - 1, Number(day), Number(hours), Number(minutes), Number(seconds));
   const utc = new Date(wall - offsetMs(zone));
-  const after = fraction.padEnd(digits, '0');
-  return `${yearText(year + utc.getUTCFullYear() - near)}${utc.toISOString().slice(4, 19)}${after && `.${after}`}Z`;
+  return `${yearText(year + utc.getUTCFullYear() - near)}${utc.toISOString().slice(4, 19)}${ending}`;
 }
 
 function yearText(year: number): string {
