@@ -178,14 +178,46 @@ test('only reads that allow it share an answer, and only with the same text and 
   });
 });
 
-test('a read whose condition fails is not run, whichever of the others have the same', async () => {
+test('a read whose condition fails is not even parsed, whichever of the others have the same', async () => {
   const shop = batchesOn(database.url);
   const [met, unmet] = ['select 1', 'select 1 / 0'].map((text) => ({ setup: [], statement: { text, values: [] } }));
   await shop.warm();
-  const answers = await shop.all([met, undefined, unmet, unmet].map((condition) => readOf('select 7', { condition })));
-  expect(answers.map(({ rows, code }) => code ?? rows.join())).toEqual(['7', '7', 'sql_error', 'sql_error']);
+  const answers = await shop.all([
+    readOf('select 7', { condition: met }),
+    readOf('select 7'),
+    readOf('selec', { condition: unmet }),
+    readOf('selec', { condition: unmet }),
+  ]);
+  const zero = 'division by zero';
+  expect(answers.map(({ rows, message }) => message ?? rows.join())).toEqual(['7', '7', zero, zero]);
   expect(shop.sizes[0]).toBe(4);
 });
+
+test('answers that fit alone but not together come whole, and end batching for a while', async () => {
+  const shop = batchesOn(database.url);
+  const reads = Array(4).fill(`select repeat('x', 100000)`);
+  const sizes = [];
+  for (const rested of [true, false]) {
+    await shop.warm({ rested });
+    expect((await shop.all(reads)).map(({ rows, cut }) => cut || rows[0][0].length)).toEqual(Array(4).fill(100_000));
+    sizes.push(shop.sizes.join(''));
+  }
+  expect(sizes).toEqual(['41111', '1111']);
+});
+
+test.each([
+  [10, 0, 8, 0],
+  [1, 4, 5, 0],
+  [1, 2, 12, 9],
+])(
+  'with %i connections and room for %i to wait, of %i reads %i are refused',
+  async (connections, maxWaiting, count, refused) => {
+    const shop = batchesOn(database.url, { limits: { connections, maxWaiting } });
+    await shop.warm();
+    const answers = await shop.all(['select pg_sleep(0.3)', ...Array(count - 1).fill('select 1')]);
+    expect(answers.flatMap(({ code }) => code ?? [])).toEqual(Array(refused).fill('busy'));
+  },
+);
 
 test('with time to spare, only reads that would wait for a connection are batched', async () => {
   const shop = batchesOn(database.url, { overworked: false, limits: { connections: 3 } });

@@ -8,7 +8,7 @@ import { sameTexts } from './sql.ts';
 const MAX_BATCH = 4;
 /** A batch that has not ended by this round of the patrol is given up, which is within 100 ms. */
 const MAX_ROUNDS = 2;
-/** After that there is none for this long, so that slow statements, however many, hold up few others. */
+/** After one that was too slow or too large there is none for this long. Each costs a connection, and holds up reads. */
 const REST_MS = 10_000;
 
 interface Batch {
@@ -44,9 +44,15 @@ export class Batches {
   }
 
   read(borrower: Borrower, read: Read): Promise<RawRows> {
-    const paysOff = this.#pool.isQuick && (this.#isOverworked() || !this.#pool.hasRoomFor(borrower));
-    if (!paysOff || !leavesNothing(read) || performance.now() < this.#restUntil) return this.#alone(borrower, read);
+    if (!leavesNothing(read) || !this.#suits(borrower.name)) return this.#alone(borrower, read);
     return new Promise((answer) => this.#add({ borrower, read, index: 0, answer }));
+  }
+
+  #suits(token: string): boolean {
+    const { isQuick, slots } = this.#pool;
+    if (!isQuick || (!this.#isOverworked() && slots.hasRoomFor(token))) return false;
+    // A batch that is given up takes a place in the queue for each read, and keeps its own for a moment.
+    return slots.couldQueue(token, MAX_BATCH + 1) && performance.now() >= this.#restUntil;
   }
 
   #add(waiter: Waiter): void {
@@ -89,7 +95,9 @@ export class Batches {
     });
     const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
     dismiss();
-    if (answers.length !== reads.length || answers.some(({ cut }) => cut)) return this.#scatter(waiting);
+    const isCut = answers.some(({ cut }) => cut);
+    if (isCut) this.#restUntil = performance.now() + REST_MS;
+    if (isCut || answers.length !== reads.length) return this.#scatter(waiting);
     for (const { answer, index } of waiting) answer(answers[index] as RawRows);
   }
 

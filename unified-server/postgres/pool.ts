@@ -66,8 +66,8 @@ export class Pool {
     return this.#quickInARow >= QUICK_IN_A_ROW;
   }
 
-  hasRoomFor({ name }: Borrower): boolean {
-    return this.#slots.hasRoomFor(name);
+  get slots(): Pick<Slots, 'hasRoomFor' | 'couldQueue'> {
+    return this.#slots;
   }
 
   /** Lends a session to `work`. A time-out or the borrower's signal stops its statement in Postgres. */

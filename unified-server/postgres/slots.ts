@@ -30,6 +30,12 @@ export class Slots {
     return this.#free > 0 && (this.#owners.get(name)?.running ?? 0) < this.#share;
   }
 
+  /** Whether this many times its present turns, and one more, could wait without any being refused. */
+  couldQueue(name: string, times: number): boolean {
+    const owner = this.#owners.get(name);
+    return (1 + (owner ? owner.running + owner.waiting.size : 0)) * times <= this.#maxWaiting;
+  }
+
   /** Returns a promise only if the caller must wait. Pair each success with `release`. */
   acquire(name: string, signal?: Pick<AbortSignal, 'aborted'>): Promise<void> | undefined {
     if (signal?.aborted) throw cancelled();
