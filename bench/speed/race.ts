@@ -5,8 +5,8 @@ import { overHttp, overStdio } from './running.ts';
 import { oneAtATime, type Probes, percentile, type Timing, underLoad } from './timing.ts';
 import type { Workload } from './workloads.ts';
 
-/** Twice, because the first callers who hang up make a JIT compiler start again. */
-const WARM_SECONDS = [1, 5];
+/** In parts, because callers who hang up make a JIT compiler start again. It is still at work after six seconds. */
+const WARM_SECONDS = [1, 1, 2, 3, 3];
 /** Between two bursts to NATS, a server does nothing for this long. */
 const SHIPPING_PAUSE_SECONDS = 0.1;
 const ROUNDS = 5;

@@ -56,6 +56,43 @@ function report({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), `report-${n}-`);
 }
 
+function customer({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `SELECT name, upper(city) AS city, contact FROM public.customers WHERE id = ${(id % CUSTOMERS) + 1} AND contact <> 'nobody ${n}'`;
+  return call(query?.(sql), customerOf(id));
+}
+
+/** The choices for each part of a statement. Together they give 18,000 syntax trees. */
+const PARTS = [
+  ['o.zip', 'lower(o.country)', 'o.freight * 2', "coalesce(o.region, '-')", 'o.shipped::date'],
+  ['c.city', 'length(c.contact)', "c.city || '!'", 'c.id + o.via', 'null'],
+  ['o.required - o.ordered', 'o.address', 'round(o.freight)', 'true', "case when o.via = 1 then 'air' end"],
+  ['join', 'left join', 'right join'],
+  ['c.id = o.customer_id', 'o.customer_id = c.id', 'c.id = o.customer_id and c.id > 0', 'c.id in (o.customer_id)'],
+  ['', 'and o.region is null', 'and o.via between 0 and 2', 'and not o.freight < 0'],
+  ['', 'limit 1', 'order by 1'],
+];
+
+function variedJoin({ query }: Contender, n: number): Probe | undefined {
+  let rest = n;
+  const [one, two, three, kind, on, and, ending] = PARTS.map((choices) => {
+    const choice = choices[rest % choices.length];
+    rest = Math.floor(rest / choices.length);
+    return choice;
+  });
+  const id = orderOf(n);
+  const sql = `select o.ship, c.name, ${one} as a, ${two} as b, ${three} as c from orders o ${kind} customers c on ${on} where o.id = ${id} ${and} ${ending}`;
+  return call(query?.(sql), shipOf(id), customerOf(id));
+}
+
+function wideJoin({ query }: Contender, n: number): Probe | undefined {
+  const first = orderOf(n, ORDERS - 700);
+  const sql = `select o.*, c.name, c.city from orders o join customers c on c.id = o.customer_id where o.id >= ${first} and o.id < ${first + 700}`;
+  return call(query?.(sql), shipOf(first), customerOf(first + 350), shipOf(first + 699));
+}
+
+const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
+
 function catalogue(database: 'few' | 'many'): Record<string, Workload> {
   const count = TABLES[database];
   const on = `on ${count.toLocaleString('en')} tables`;
@@ -86,6 +123,14 @@ export const workloads: Record<string, Workload> = {
     title: 'A gateway hop to a stdio echo',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`echo-${n}-`), `echo-${n}-`),
+  },
+  customer: { title: 'One customer by key', database: 'shop', mustReach: 1.25, probe: customer },
+  'varied-join': { title: 'A join whose every clause varies', database: 'shop', mustReach: 1, probe: variedJoin },
+  'wide-join': { title: '700 joined rows of 16 columns', database: 'shop', mustReach: 4, probe: wideJoin },
+  'long-hop': {
+    title: 'A gateway hop with 1 KB of text',
+    mustReach: 2,
+    probe: ({ echo }, n) => call(echo?.(`${LETTER}echo-${n}-`), `echo-${n}-`),
   },
   search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
