@@ -34,11 +34,12 @@ const faults = {
 
 async function shadowed(fault) {
   const { read } = Session.prototype;
-  vi.spyOn(Session.prototype, 'read').mockImplementation(async function (this: Session, request) {
-    const answer = await read.call(this, request);
-    return request.statement.text.includes('from payments')
-      ? { ...answer, rows: fault(answer.rows.map(cellsOf)).map(dataRowOf) }
-      : answer;
+  vi.spyOn(Session.prototype, 'read').mockImplementation(async function (this: Session, reads) {
+    return (await read.call(this, reads)).map((answer, index) =>
+      reads[index].statement.text.includes('from payments')
+        ? { ...answer, rows: fault(answer.rows.map(cellsOf)).map(dataRowOf) }
+        : answer,
+    );
   });
   const entry = { url: legacy.url, headers: { authorization: `Bearer ${TOKEN}` }, token: TOKEN, product: 'shop' };
   const cutover = workspace({

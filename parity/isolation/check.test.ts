@@ -219,10 +219,14 @@ describe('a planted fault', () => {
   it('a search path that leaks between products in one database is caught', async () => {
     const { read } = Session.prototype;
     let first: readonly string[] | undefined;
-    vi.spyOn(Session.prototype, 'read').mockImplementation(function (this: Session, work) {
-      if (!['crm', 'hr'].includes(work.searchPath[0]!)) return read.call(this, work);
-      first ??= work.searchPath;
-      return read.call(this, { ...work, searchPath: first });
+    vi.spyOn(Session.prototype, 'read').mockImplementation(function (this: Session, reads) {
+      const [{ searchPath }] = reads;
+      if (!['crm', 'hr'].includes(searchPath[0]!)) return read.call(this, reads);
+      first ??= searchPath;
+      return read.call(
+        this,
+        reads.map((one) => ({ ...one, searchPath: first })),
+      );
     });
     const { report } = await check();
     expect(report.failure).toMatchObject({ expected: 'the search path of hr/prod', answeredBy: 'crm/prod' });
