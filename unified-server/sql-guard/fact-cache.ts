@@ -8,6 +8,8 @@ import { isStamped, type Place, placesOf, stampsQuery } from './stamps.ts';
 /** How long a table, or a name that only Postgres or an extension defines, is taken to stay what it was. */
 const FRESH_MS = 1000;
 const MAX_NAMES = 20_000;
+/** A cache that has had this many uses, and has no more names than this, is renewed this long before it would lapse. */
+const AHEAD = { uses: 100, names: 500, ms: 100 };
 
 /** Runs our query, and gives its one cell. */
 export type Ask = (query: Sql) => Promise<string | null | undefined>;
@@ -41,6 +43,9 @@ export class FactCache {
   #known = new Map<string, Fact[]>();
   /** Facts that hold only while the places have the stamps, which were taken before they were found. */
   #stamped = new Map<string, { key: string; places: Place[]; stamps?: string[]; facts: Fact[] }>();
+  /** Of both. */
+  #names = new Map<string, Name>();
+  #uses = 0;
   #searchPath: readonly string[] = [];
   #staleAt = 0;
   #renewals = 0;
@@ -65,6 +70,24 @@ export class FactCache {
   /** One question covers all the views and functions. */
   async hasStamps({ places, stamps }: Grounds, ask: Ask): Promise<boolean> {
     return sameTexts(stamps, await askStamps(places, ask));
+  }
+
+  /** Counts a use. Where a busy cache lapsed, every call under way would ask about its own names, and all would wait. */
+  keepWarm(ask: Ask): void {
+    if (++this.#uses < AHEAD.uses || this.#names.size > AHEAD.names) return;
+    const start = performance.now();
+    if (start < this.#staleAt - AHEAD.ms || start >= this.#staleAt) return;
+    this.#uses = Number.NEGATIVE_INFINITY;
+    const names = [...this.#names];
+    // After a failure it lapses, and the calls meet the cause themselves.
+    this.#find(names, ask, undefined, true).then(
+      ({ searchPath, found }) => {
+        if (start + FRESH_MS <= this.#staleAt) return;
+        this.#renew(searchPath, start);
+        this.#keep(names, found, start);
+      },
+      () => {},
+    );
   }
 
   /** `path` replaces the product's search path. What is found under it is not kept. */
@@ -92,48 +115,64 @@ export class FactCache {
     }
     if (fresh && missing.length === 0) return { searchPath, facts, grounds };
 
-    const findings = await jsonOf<Findings>(
-      ask,
-      findingsQuery(
-        missing.map(([, name]) => name),
-        this.#policy,
-        path,
-        path === undefined && !fresh,
-      ),
-    );
+    const findings = await this.#find(missing, ask, path, path === undefined && !fresh);
+    for (const [index, [key]] of missing.entries()) facts.set(key, findings.found[index] as Fact[]);
+    if (path !== undefined) return { searchPath: path, facts };
+
+    const moved = !sameTexts(findings.searchPath, this.#searchPath);
+    if (moved || start >= this.#staleAt || this.#names.size > MAX_NAMES) this.#renew(findings.searchPath, start);
+    this.#keep(missing, findings.found, start, moved ? undefined : stamps);
+    // What came from the cache was found under another path.
+    return moved && fresh ? this.explain(names, ask) : { searchPath: findings.searchPath, facts };
+  }
+
+  /** Gives the facts of each name, in their order. */
+  async #find(
+    names: readonly [string, Name][],
+    ask: Ask,
+    path: readonly string[] | undefined,
+    renewing: boolean,
+  ): Promise<{ searchPath: string[]; found: Fact[][] }> {
+    const wanted = names.map(([, name]) => name);
+    const findings = await jsonOf<Findings>(ask, findingsQuery(wanted, this.#policy, path, renewing));
     if (findings.unmatched.length > 0) {
       // A slip in a denial, or a renamed column, would otherwise open what was meant to be closed.
       const message = `No statement runs while a denial matches nothing in this database: ${findings.unmatched.join(', ')}.`;
       throw new CutoverError('denied', message, 'Correct or remove it in `denyTables` or `denyColumns`.');
     }
-    const found = missing.map((): Fact[] => []);
+    const found = names.map((): Fact[] => []);
     for (const [position, fact] of findings.facts) found[position - 1]?.push(fact);
-    for (const [index, [key]] of missing.entries()) facts.set(key, found[index] as Fact[]);
-    if (path !== undefined) return { searchPath: path, facts };
+    return { searchPath: findings.searchPath, found };
+  }
 
-    const moved = !sameTexts(findings.searchPath, this.#searchPath);
-    if (moved || start >= this.#staleAt || this.#known.size + this.#stamped.size > MAX_NAMES) {
-      this.#known = new Map();
-      this.#stamped = new Map();
-      this.#searchPath = findings.searchPath;
-      this.#staleAt = start + FRESH_MS;
-      this.#renewals++;
-    }
+  #renew(searchPath: readonly string[], askedAt: number): void {
+    this.#known = new Map();
+    this.#stamped = new Map();
+    this.#names = new Map();
+    this.#searchPath = searchPath;
+    this.#staleAt = askedAt + FRESH_MS;
+    this.#uses = 0;
+    this.#renewals++;
+  }
+
+  #keep(names: readonly [string, Name][], found: Fact[][], askedAt: number, stamps?: Map<string, string[]>): void {
     // Facts from before the cache was renewed would outstay their time in it.
-    if (start + FRESH_MS >= this.#staleAt) {
-      for (const [index, [key, name]] of missing.entries()) {
-        const ofName = found[index] as Fact[];
-        // A name that means nothing yet may be created at any moment.
-        if (ofName.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
-        if (ofName.every(isLasting)) this.#known.set(key, ofName);
-        else if (ofName.every((fact) => isLasting(fact) || isStamped(name, fact))) {
-          const watched = placesOf(name, ofName, findings.searchPath);
-          this.#stamped.set(key, { key, places: watched, stamps: moved ? undefined : stamps.get(key), facts: ofName });
-        }
-      }
+    if (askedAt + FRESH_MS < this.#staleAt) return;
+    for (const [index, [key, name]] of names.entries()) {
+      const facts = found[index] as Fact[];
+      // A name that means nothing yet may be created at any moment.
+      if (facts.length === 0 && name.kind !== 'field' && name.kind !== 'operator') continue;
+      if (!facts.every((fact) => isLasting(fact) || isStamped(name, fact))) continue;
+      this.#names.set(key, name);
+      if (facts.every(isLasting)) this.#known.set(key, facts);
+      else
+        this.#stamped.set(key, {
+          key,
+          places: placesOf(name, facts, this.#searchPath),
+          stamps: stamps?.get(key),
+          facts,
+        });
     }
-    // What came from the cache was found under another path.
-    return moved && fresh ? this.explain(names, ask) : { searchPath: findings.searchPath, facts };
   }
 }
 

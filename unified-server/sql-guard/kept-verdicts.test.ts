@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import pg from 'pg';
 import { afterEach, beforeAll, beforeEach, expect, test, vi } from 'vitest';
@@ -125,4 +126,26 @@ test('a table that has become a view is judged as one after a second, also once 
     for (const text of between) await guard.judge(readStatement(text), ask);
     expect((await outcome(guard, readStatement('select v from plain'))).code).toBe('outside_product');
   }
+});
+
+test('a busy cache is renewed by one question before it lapses, and what that finds lasts a second', async () => {
+  await client.query(SETUP);
+  const guard = new Guard(policy);
+  const questions = [];
+  const counted = (query) => questions[questions.push(ask(query)) - 1];
+  const judge = (table) => guard.judge(parseRead(`select v from ${table}`), counted).catch(({ code }) => code);
+  async function afterMs(ms, ...tables) {
+    vi.advanceTimersByTime(ms);
+    questions.length = 0;
+    const rulings = await Promise.all(tables.map(judge));
+    await Promise.all(questions);
+    await setImmediate();
+    return [questions.length, ...rulings.filter((ruling) => typeof ruling === 'string')];
+  }
+  for (let n = 0; n < 100; n++) await judge(n % 2 ? 'plain' : 'moved');
+  await client.query('drop table app.plain; create view app.plain as select v, v as secret from other.salaries');
+  expect(await afterMs(950, 'moved', 'moved')).toEqual([1]);
+  expect((await afterMs(0, 'plain'))[1]).toBe('outside_product');
+  expect(await afterMs(999, 'moved')).toEqual([0]);
+  expect(await afterMs(1, 'moved')).toEqual([1]);
 });
