@@ -9,6 +9,8 @@ import type { Workload } from './workloads.ts';
 const WARM_SECONDS = [1, 1, 2, 3, 3];
 /** Between two bursts to NATS, a server does nothing for this long. */
 const SHIPPING_PAUSE_SECONDS = 0.1;
+/** Toolbox may fail a call on a connection whose last caller hung up, as wrk's do at the end of each turn. */
+const EXCUSED_IN_A_PEER = 0.05;
 const ROUNDS = 5;
 const ROUND_SECONDS = 2;
 
@@ -29,9 +31,10 @@ async function enter(contender: Contender, workload: Workload, database: string 
     return { contender, ...server, time: (seconds) => oneAtATime(ask, probes, seconds) };
   }
   const { door, ...server } = await overHttp(contender, database);
+  const excused = contender.ours ? 0 : EXCUSED_IN_A_PEER;
   let lastRate: number | undefined;
   async function time(seconds: number): Promise<Timing> {
-    const timing = await underLoad(door, probes, workload.alone ? 1 : 16, seconds, lastRate);
+    const timing = await underLoad(door, probes, workload.alone ? 1 : 16, seconds, { lastRate, excused });
     lastRate = timing.calls / timing.seconds;
     // Events that still wait for NATS are work that the run has put off.
     const draining = contender.ours ? await secondsToDrain(new URL(door.url).origin) : 0;
@@ -74,7 +77,9 @@ export async function race(workload: Workload, database: string | undefined): Pr
       index === 0 ? workload.title : '',
       contender.name,
       Math.round(middle('rate')).toLocaleString('en'),
-      contender.ours ? `${ratio.toFixed(2)}×${isShort ? `, SHORT of ${workload.mustReach}×` : ''}` : '',
+      contender.ours
+        ? `${(Math.floor(ratio * 100) / 100).toFixed(2)}×${isShort ? `, SHORT of ${workload.mustReach}×` : ''}`
+        : '',
       middle('p50').toFixed(2),
       middle('p99').toFixed(2),
       Math.round(middle('cpu') * 1e6),

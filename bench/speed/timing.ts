@@ -23,13 +23,13 @@ export type Probes = (n: number) => Probe;
 /** Later runs go on where earlier ones ended, so that warming up fills no cache with what is then timed. */
 let next = 0;
 
-/** Loads a server with wrk, which checks every reply. */
+/** Loads a server with wrk, which checks every reply. The share `excused` of them may be wrong, and count all the same. */
 export async function underLoad(
   { url, headers }: Door,
   probes: Probes,
   connections: number,
   seconds: number,
-  lastRate = MAX_RATE,
+  { lastRate = MAX_RATE, excused = 0 } = {},
 ): Promise<Timing> {
   const file = join(tempDir(), 'requests');
   const lines = Array.from({ length: Math.min(MAX_RATE, 3 * lastRate + 100) * seconds }, () => {
@@ -51,8 +51,10 @@ export async function underLoad(
   const { stdout } = await promisify(execFile)(join(bin, 'wrk'), [...options, ...fields, url, '--', file], { env });
   rmSync(file);
   const result = stdout.slice(stdout.indexOf('RESULT')).split(' ');
-  const [, calls = 0, micros = 0, p50 = 0, p99 = 0, wrong] = result.map(Number);
-  if (wrong !== 0) throw new Error(`${wrong} of ${calls} replies of ${url} were wrong: ${result.slice(6).join(' ')}`);
+  const [, calls = 0, micros = 0, p50 = 0, p99 = 0, wrong = Number.NaN] = result.map(Number);
+  const complaint = `${wrong} of ${calls} replies of ${url} were wrong: ${result.slice(6).join(' ')}`;
+  if (!(wrong <= excused * calls)) throw new Error(complaint);
+  if (wrong > 0) console.error(complaint);
   return { calls, seconds: micros / 1e6, p50: p50 / 1000, p99: p99 / 1000 };
 }
 
