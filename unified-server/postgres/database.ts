@@ -66,7 +66,7 @@ export class Database {
 
   /** Our own SQL, as an answer within the product's limits. */
   rows(query: Sql, maxRows = this.limits.maxRows): Promise<Rows> {
-    return this.#rows(this.#ours(query, Math.min(maxRows, this.limits.maxRows), this.limits.maxBytes));
+    return this.#rows(this.#ours(query), maxRows);
   }
 
   /** One page of a listing. The query must end with an ORDER BY that leaves no ties. */
@@ -86,12 +86,8 @@ export class Database {
   /** Judges a caller's statement by this database's catalogue. */
   guard(statement: ReadStatement): Promise<GuardedSql> {
     return this.target.guard.judge(statement, async (query) => {
-      const read = {
-        ...this.#ours(query.recurring(), WORKING_ROWS, WORKING_BYTES),
-        setup: GUARD_SETUP,
-        mayShareAnswer: true,
-      };
-      return (await this.#read(read)).rows.flatMap(cellsOf)[0];
+      const { rows } = await this.#work(query.recurring(), { setup: GUARD_SETUP, mayShareAnswer: true });
+      return rows.flatMap(cellsOf)[0];
     });
   }
 
@@ -116,16 +112,15 @@ export class Database {
     }
     const takesJson = params.some(Array.isArray) ? await this.#jsonParameters(guarded) : [];
     const values = params.map((value, index) => parameterText(value, takesJson[index] ?? false));
-    return await this.#rows({
+    const read = {
       statement: { text, values },
       searchPath,
       userCode,
       condition: conditionOf(guarded),
       setup: setup?.map((step) => step.statement()),
       cleanup,
-      rows: Math.min(maxRows, this.limits.maxRows) + 1,
-      maxBytes: this.limits.maxBytes,
-    });
+    };
+    return await this.#rows(read, maxRows);
   }
 
   protected decode(raw: RawRows, maxRows: number): Rows | Promise<Rows> {
@@ -135,19 +130,20 @@ export class Database {
       : layout.then((late) => new Rows(raw, late, maxRows));
   }
 
-  /** `read` asks for one row too many, which tells a full answer from a truncated one. */
-  #rows(read: Read): Promise<Rows> {
-    return this.#read(read).then((raw) => this.decode(raw, read.rows - 1));
+  #rows(read: Omit<Read, 'rows' | 'maxBytes'>, wanted: number): Promise<Rows> {
+    const maxRows = Math.min(wanted, this.limits.maxRows);
+    // One row too many tells a full answer from a truncated one.
+    const capped = Object.assign(read, { rows: maxRows + 1, maxBytes: this.limits.maxBytes });
+    return this.#read(capped).then((raw) => this.decode(raw, maxRows));
   }
 
-  #work(query: Sql): Promise<RawRows> {
-    return this.#read(this.#ours(query, WORKING_ROWS, WORKING_BYTES));
+  #work(query: Sql, more?: Pick<Read, 'setup' | 'mayShareAnswer'>): Promise<RawRows> {
+    return this.#read({ ...this.#ours(query), ...more, rows: WORKING_ROWS + 1, maxBytes: WORKING_BYTES });
   }
 
-  #ours(query: Sql, maxRows: number, maxBytes: number): Read {
+  #ours(query: Sql): Omit<Read, 'rows' | 'maxBytes'> {
     const statement = query.statement();
-    const setup = statement.recurs ? [NO_JIT, ONE_PLAN] : [NO_JIT];
-    return { statement, searchPath: this.searchPath, setup, rows: maxRows + 1, maxBytes };
+    return { statement, searchPath: this.searchPath, setup: statement.recurs ? [NO_JIT, ONE_PLAN] : [NO_JIT] };
   }
 
   async #jsonParameters(guarded: GuardedSql): Promise<boolean[]> {

@@ -80,7 +80,7 @@ export class Session {
   /** Runs each in a transaction of its own. Several must have the same path, and each be one that `leavesNothing`. */
   async read(reads: readonly [Read, ...Read[]]): Promise<Answers> {
     const [read] = reads;
-    if (!this.#shared && !sameTexts(read.searchPath, this.#searchPath)) await this.#configure(read.searchPath);
+    if (this.#needsConfiguring(read.searchPath)) await this.#configure(read.searchPath);
     const cleanup = [...(read.cleanup ?? []), ...(read.userCode ? RESET : [])];
     const messages: Buffer[] = [];
     let checked: Statement | undefined;
@@ -111,7 +111,7 @@ export class Session {
 
   /** Runs one of our statements outside any transaction, as VACUUM needs. */
   async command(statement: Statement, searchPath: readonly string[]): Promise<RawRows> {
-    if (!this.#shared && !sameTexts(searchPath, this.#searchPath)) await this.#configure(searchPath);
+    if (this.#needsConfiguring(searchPath)) await this.#configure(searchPath);
     return (await this.connection.exchange([...messagesFor(statement, { describe: true }), SYNC]))[0];
   }
 
@@ -125,6 +125,10 @@ export class Session {
       messages.push(serialize.parse({ text: read.statement.text }), serialize.describe({ type: 'S' }));
     else if (read) messages.push(...prepared.run(read.statement, { describe: true, rows: read.rows }));
     messages.push(...prepared.run(ROLLBACK));
+  }
+
+  #needsConfiguring(searchPath: readonly string[]): boolean {
+    return !this.#shared && !sameTexts(searchPath, this.#searchPath);
   }
 
   /** Saves each read a statement. A rollback undoes whatever a read sets, so these hold for the next one too. */
