@@ -4,6 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 
 // Node 24 takes 550 MB to optimise the one huge function of the SQL parser's WebAssembly, to save 7 µs a statement.
 setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
+// V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
+setFlagsFromString('--no-allocation-site-pretenuring');
 // Node 20 has none.
 (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
 const { run } = await import('./program.ts');
