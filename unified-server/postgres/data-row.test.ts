@@ -15,7 +15,8 @@ test('copying bytes gives what the encoders give', () => {
     ),
   );
   const holds = fc.property(tables, ([chosen, rows]) => {
-    const { bytes, ends } = jsonRowsOf(rows.map(dataRowOf), chosen);
+    const { text: json, ends } = jsonRowsOf(rows.map(dataRowOf), chosen);
+    const bytes = Buffer.from(json);
     const expected = rows.map((row) => `[${row.map((cell, index) => (cell === null ? 'null' : chosen[index](cell)))}]`);
     expect(ends.map((end, index) => bytes.toString('utf8', (ends[index - 1] ?? -1) + 1, end))).toEqual(expected);
     expect(rows.map(dataRowOf).map(cellsOf)).toEqual(rows);
@@ -45,4 +46,12 @@ test('messages come out whole however they are cut up, until one would pass the 
     },
   );
   fc.assert(holds, { seed: 32, numRuns: 1000 });
+});
+
+test('an answer keeps its text when later ones are written, whatever their size', () => {
+  const cells = ['first', '"'.repeat(600_000), 'x'.repeat(2_000_000), 'last'];
+  const answers = cells.map((cell) => jsonRowsOf([dataRowOf(['a']), dataRowOf([cell]), dataRowOf([null])], [asString]));
+  expect(answers.map(({ text: json }) => JSON.parse(`[${json}]`))).toEqual(
+    cells.map((cell) => [['a'], [cell], [null]]),
+  );
 });

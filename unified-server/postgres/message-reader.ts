@@ -25,13 +25,22 @@ export class MessageReader {
   }
 
   readonly read = (received: Buffer): void => {
-    if (this.#stopped) return;
-    this.#held.push(received);
-    this.#heldBytes += received.length;
-    if (this.#heldBytes < this.#neededBytes) return;
+    let rest = received;
+    // Only a message that lies across two reads is copied.
+    while (this.#heldBytes > 0 && this.#heldBytes + rest.length >= this.#neededBytes) {
+      const missing = this.#neededBytes - this.#heldBytes;
+      this.#split(Buffer.concat([...this.#held, rest.subarray(0, missing)]));
+      rest = rest.subarray(missing);
+    }
+    if (this.#heldBytes === 0) this.#split(rest);
+    else this.#hold(rest);
+  };
 
-    const chunk = this.#held.length === 1 ? received : Buffer.concat(this.#held);
+  #split(chunk: Buffer): void {
+    if (this.#stopped) return;
     let start = 0;
+    this.#held = [];
+    this.#heldBytes = 0;
     this.#neededBytes = HEADER_BYTES;
     while (start + HEADER_BYTES <= chunk.length) {
       const length = chunk.readUInt32BE(start + 1) + 1;
@@ -48,7 +57,11 @@ export class MessageReader {
       this.#handler.onMessage(chunk, start, start + length);
       start += length;
     }
-    this.#held = start < chunk.length ? [chunk.subarray(start)] : [];
-    this.#heldBytes = chunk.length - start;
-  };
+    if (start < chunk.length) this.#hold(chunk.subarray(start));
+  }
+
+  #hold(piece: Buffer): void {
+    this.#held.push(piece);
+    this.#heldBytes += piece.length;
+  }
 }

@@ -2,7 +2,7 @@ import { CutoverError } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { Encoder } from './cells.ts';
 import type { RawRows } from './connection.ts';
-import { type JsonRows, jsonRowsOf } from './data-row.ts';
+import { type DataRow, type JsonRows, jsonRowsOf } from './data-row.ts';
 
 export interface Column {
   name: string;
@@ -33,6 +33,7 @@ export class Rows {
   /** Where these rows start in a listing that comes in pages. */
   offset: number | undefined;
   note: string | undefined;
+  readonly #rows: readonly DataRow[];
   readonly #json: JsonRows;
   readonly #layout: Layout;
 
@@ -40,7 +41,8 @@ export class Rows {
     this.columns = layout.columns;
     this.truncated = cut || rows.length > maxRows;
     this.#layout = layout;
-    this.#json = jsonRowsOf(rows.slice(0, maxRows), layout.encoders);
+    this.#rows = rows.slice(0, maxRows);
+    this.#json = jsonRowsOf(this.#rows, layout.encoders);
   }
 
   get length(): number {
@@ -79,7 +81,7 @@ export class Rows {
   }
 
   #first(count: number): string {
-    return this.#json.bytes.toString('utf8', 0, this.#json.ends[count - 1] ?? 0);
+    return (count === this.length ? this.#json : jsonRowsOf(this.#rows.slice(0, count), this.#layout.encoders)).text;
   }
 
   #write(count: number, truncated: boolean): string {
