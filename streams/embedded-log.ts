@@ -3,11 +3,14 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Clock } from '../core/clock.ts';
 import { CutoverError, messageOf } from '../core/errors.ts';
 import { stringifyJson } from '../core/json.ts';
+import { isOverworked } from '../core/overwork.ts';
 import { decodeEvent, type Entry, type EventLog, type ReadOptions, startOf, type Watch } from './event-log.ts';
 import type { EventStore } from './event-store.ts';
 import { type BodyOf, EVENT_VERSION, type EventBody } from './events.ts';
 
 export const HEARTBEAT_MS = 60_000;
+/** A commit of fewer events costs more for itself than for them. */
+const FEW = 8;
 const PAGE = 500;
 const POLL_MS = 100;
 
@@ -54,11 +57,7 @@ export class EmbeddedLog implements EventLog {
     if (this.#closed) return Promise.reject(unwritable('the process is stopping'));
     if (this.#seq === 0) this.#start();
     this.#enqueue(body);
-    // All that is appended in one turn of the event loop shares one commit.
-    this.#commit ??= nextTurn().then(() => {
-      this.#commit = undefined;
-      this.#flush();
-    });
+    this.#commit ??= this.#commitSoon();
     return this.#commit;
   }
 
@@ -112,6 +111,14 @@ export class EmbeddedLog implements EventLog {
     this.#pending.push(
       `{"v":${EVENT_VERSION},"id":"${writer}-${seq}","at":"${at}","writer":"${writer}","seq":${seq},${fields}`,
     );
+  }
+
+  /** All that is appended in one turn of the event loop shares a commit, and under load a few wait for the next too. */
+  async #commitSoon(): Promise<void> {
+    await nextTurn();
+    if (this.#pending.length < FEW && isOverworked()) await nextTurn();
+    this.#commit = undefined;
+    this.#flush();
   }
 
   #flush(): void {

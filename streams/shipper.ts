@@ -97,7 +97,7 @@ export class Shipper {
     await this.#link.close();
   }
 
-  /** Sends at most one burst, and says whether the stream is proved to hold all up to `end`. */
+  /** Sends bursts until one fails, and says whether the stream is proved to hold all up to `end`. */
   async #step(link: NatsLink, end: number): Promise<boolean> {
     const from = this.#cursor.get();
     const stream = await link.stream();
@@ -107,22 +107,31 @@ export class Shipper {
       return false;
     }
     if (from.position >= end) return true;
-    if (!this.#cursor.lease()) return sleep(LEASE_POLL_MS, false);
+    const maxBytes = maxMessageBytes(link, stream);
     try {
-      if (this.#cursor.get().position !== from.position) return false;
-      const events = this.#store.after(from.position, this.#burst);
-      const { cursor, count } = await sendBurst(link, events, maxMessageBytes(link, stream), this.#careful);
-      this.#careful = count < events.length;
-      if (!cursor) return false;
-      // Where other machines keep breaking the chain, short bursts waste less.
-      this.#burst = Math.min(MAX_BURST, 2 * (count < events.length ? count : this.#burst));
-      // The burst may have gone to a stream that replaced ours a moment ago.
-      if (!(await holds(link, from))) return false;
-      this.#cursor.move(from, cursor);
-      return cursor.position >= end;
+      for (let last: Cursor | undefined = from; last; last = await this.#ship(link, last, maxBytes)) {
+        if (last.position >= end) return true;
+        if (!this.#cursor.lease()) return sleep(LEASE_POLL_MS, false);
+      }
+      return false;
     } finally {
       this.#cursor.release();
     }
+  }
+
+  /** Sends one burst, and gives the cursor after it. Nothing, where the cursor has to be looked at again. */
+  async #ship(link: NatsLink, from: Cursor, maxBytes: number): Promise<Cursor | undefined> {
+    if (this.#cursor.get().position !== from.position) return undefined;
+    const events = this.#store.after(from.position, this.#burst);
+    const { cursor, count } = await sendBurst(link, events, maxBytes, this.#careful);
+    this.#careful = count < events.length;
+    if (!cursor) return undefined;
+    // Where other machines keep breaking the chain, short bursts waste less.
+    this.#burst = Math.min(MAX_BURST, 2 * (count < events.length ? count : this.#burst));
+    // The burst may have gone to a stream that replaced ours a moment ago.
+    if (!(await holds(link, from))) return undefined;
+    this.#cursor.move(from, cursor);
+    return cursor;
   }
 }
 

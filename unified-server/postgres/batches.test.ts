@@ -193,6 +193,40 @@ test('a read whose condition fails is not even parsed, whichever of the others h
   expect(shop.sizes[0]).toBe(4);
 });
 
+describe('reads with a condition', () => {
+  const condition = { setup: [], statement: { text: 'select 1', values: [] } };
+  const reads = (count, text = (n) => `select ${n}`) =>
+    Array.from({ length: count }, (_, n) => readOf(text(n), { condition }));
+
+  test('go up to eight to a write while their token has a batch under way', async () => {
+    const shop = batchesOn(database.url);
+    await shop.whenWarm(async () => {
+      const answers = await shop.all(reads(17));
+      expect(answers.map(({ rows }) => Number(rows[0][0]))).toEqual([...Array(17).keys()]);
+      expect(shop.sizes.sort()).toEqual([4, 5, 8]);
+    });
+  });
+
+  test('fit in one write if each is within its limit', async () => {
+    const shop = batchesOn(database.url);
+    await shop.whenWarm(async () => {
+      await shop.all(reads(12, () => `select repeat('x', 90000)`).map((read) => ({ ...read, maxBytes: 91_000 })));
+      expect(shop.sizes.sort()).toEqual([4, 8]);
+    });
+  });
+
+  test.each(['select pg_sleep(600)', 'select 1 / 0'])('do not stay behind a batch with `%s`', async (text) => {
+    const shop = batchesOn(database.url);
+    const leaving = new AbortController();
+    await shop.warm();
+    const ahead = shop.ask(text, { ...ann, signal: leaving.signal });
+    const answers = await shop.all(reads(5));
+    expect(answers.map(({ rows }) => rows.join())).toEqual(['0', '1', '2', '3', '4']);
+    leaving.abort();
+    await ahead;
+  });
+});
+
 test('answers that fit alone but not together come whole, and end batching for a while', async () => {
   const shop = batchesOn(database.url);
   const reads = Array(4).fill(`select repeat('x', 100000)`);

@@ -1,3 +1,4 @@
+import { Roster } from '../../core/roster.ts';
 import type { RawRows } from './connection.ts';
 import { patrol } from './patrol.ts';
 import type { Borrower, Pool } from './pool.ts';
@@ -6,6 +7,8 @@ import { sameTexts } from './sql.ts';
 
 /** A larger batch saves little more, and leaves Postgres idle while we fill it. */
 const MAX_BATCH = 4;
+/** A condition costs Postgres as much as three small reads, so more of those that have one share it. */
+const MAX_HELD_BATCH = 8;
 /** A batch that has not ended by this round of the patrol is given up, which is within 100 ms. */
 const MAX_ROUNDS = 2;
 /** After one that was too slow or too large there is none for this long. Each costs a connection, and holds up reads. */
@@ -34,8 +37,11 @@ interface Waiter {
 export class Batches {
   readonly #pool: Pool;
   readonly #isOverworked: () => boolean;
-  /** By token. Each leaves when it is full, or at the end of this turn of the event loop. */
-  #forming: Map<string, Batch> | undefined;
+  /** By token. Each leaves when it is full, or else at the end of this turn of the event loop, unless it is held. */
+  readonly #forming = new Roster<string, Batch>();
+  /** How many batches each token has under way. */
+  readonly #underWay = new Map<string, number>();
+  #turnEnd: NodeJS.Immediate | undefined;
   #restUntil = 0;
 
   constructor(pool: Pool, isOverworked: () => boolean) {
@@ -52,53 +58,64 @@ export class Batches {
     const { isQuick, slots } = this.#pool;
     if (!isQuick || (!this.#isOverworked() && slots.hasRoomFor(token))) return false;
     // A batch that is given up takes a place in the queue for each read, and keeps its own for a moment.
-    return slots.couldQueue(token, MAX_BATCH + 1) && performance.now() >= this.#restUntil;
+    return slots.couldQueue(token, MAX_HELD_BATCH + 1) && performance.now() >= this.#restUntil;
   }
 
   #add(waiter: Waiter): void {
     const { read } = waiter;
     const token = waiter.borrower.name;
-    const forming = this.#forming ?? this.#startForming();
-    const batch = forming.get(token);
+    const batch = this.#forming.get(token);
     if (!batch || !sameTexts(read.searchPath, batch.reads[0].searchPath)) {
       if (batch) void this.#send(batch);
-      forming.set(token, { token, reads: [read], waiting: [waiter] });
+      this.#forming.set(token, { token, reads: [read], waiting: [waiter] });
+      this.#turnEnd ??= setImmediate(() => {
+        this.#turnEnd = undefined;
+        for (const formed of this.#forming.values()) this.#sendUnlessHeld(formed);
+      });
       return;
     }
     const twin = read.mayShareAnswer ? batch.reads.findIndex((other) => areTwins(read, other)) : -1;
     waiter.index = twin >= 0 ? twin : batch.reads.push(read) - 1;
     batch.waiting.push(waiter);
-    if (batch.reads.length < MAX_BATCH) return;
-    forming.delete(token);
-    void this.#send(batch);
+    if (batch.reads.length >= MAX_BATCH) this.#sendUnlessHeld(batch);
   }
 
-  #startForming(): Map<string, Batch> {
-    const forming = new Map<string, Batch>();
-    this.#forming = forming;
-    setImmediate(() => {
-      this.#forming = undefined;
-      for (const batch of forming.values()) void this.#send(batch);
-    });
-    return forming;
+  /** One that starts with a condition goes on filling while its token has another under way. */
+  #sendUnlessHeld(batch: Batch): void {
+    const { token, reads } = batch;
+    const isHeld =
+      reads[0].condition && reads.length < MAX_HELD_BATCH && this.#underWay.has(token) && this.#isOverworked();
+    if (!isHeld) void this.#send(batch);
   }
 
   async #send({ token, reads, waiting }: Batch): Promise<void> {
+    this.#forming.take(token);
     if (waiting.length === 1 || waiting.some(({ borrower }) => borrower.signal?.aborted)) return this.#scatter(waiting);
     const signal = { aborted: false };
     let rounds = 0;
+    this.#underWay.set(token, (this.#underWay.get(token) ?? 0) + 1);
     const dismiss = patrol((now) => {
       if (++rounds !== MAX_ROUNDS) return;
       signal.aborted = true;
       this.#restUntil = now + REST_MS;
       this.#scatter(waiting);
+      this.#cameBack(token);
     });
     const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
     dismiss();
+    if (!signal.aborted) this.#cameBack(token);
     const isCut = answers.some(({ cut }) => cut);
     if (isCut) this.#restUntil = performance.now() + REST_MS;
     if (isCut || answers.length !== reads.length) return this.#scatter(waiting);
     for (const { answer, index } of waiting) answer(answers[index] as RawRows);
+  }
+
+  #cameBack(token: string): void {
+    const others = (this.#underWay.get(token) as number) - 1;
+    if (others > 0) this.#underWay.set(token, others);
+    else this.#underWay.delete(token);
+    const next = this.#forming.get(token);
+    if (next) this.#sendUnlessHeld(next);
   }
 
   /** Empties the list. */

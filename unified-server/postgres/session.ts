@@ -94,9 +94,9 @@ export class Session {
     }
     for (const text of cleanup) messages.push(...messagesFor({ text }));
     messages.push(SYNC);
-    const maxBytes = Math.min(...reads.map((one) => one.maxBytes));
+    const maxBytes = Math.min(...reads.map((one) => one.maxBytes)) * Math.max(WIRE_BYTES_PER_BYTE, reads.length);
     try {
-      return await this.connection.exchange(messages, maxBytes * WIRE_BYTES_PER_BYTE + WIRE_SLACK_BYTES);
+      return await this.connection.exchange(messages, maxBytes + WIRE_SLACK_BYTES);
     } catch (error) {
       // Postgres skipped the rest.
       this.#prepared.doubt();

@@ -31,7 +31,7 @@ export function parseStatements(sql: string): Node[] {
   }
   if (sql.trim() === '') return [];
   try {
-    return (parseSync(sql).stmts ?? []).flatMap(({ stmt }) => stmt ?? []);
+    return (parseSync(sql).stmts ?? []).map(({ stmt }) => stmt as Node);
   } catch (error) {
     const reason = messageOf(error);
     if (/^(stack depth limit|memory exhausted)/.test(reason)) throw tooDeep();
