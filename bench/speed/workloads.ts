@@ -91,6 +91,28 @@ function wideJoin({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(first), customerOf(first + 350), shipOf(first + 699));
 }
 
+function label({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `select ship, concat_ws(', ', address, zip, ship_city) as label, required > ordered as in_time
+    from orders where id = ${id} and freight >= 0 limit 1`;
+  return call(query?.(sql), shipOf(id));
+}
+
+function nestedJoin({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `select t${n}.ship, customers.name, ${JOINED[n % JOINED.length]?.replace('o.', `t${n}.`).replace('c.', '')}
+    from (select * from orders where id = ${id}) t${n} inner join customers on customers.id = customer_id`;
+  return call(query?.(sql), shipOf(id), customerOf(id));
+}
+
+function page({ query }: Contender, n: number): Probe | undefined {
+  const after = orderOf(n, ORDERS - 900);
+  const sql = `select id, ship, address || ', ' || ship_city as place, zip, country, region, ordered, required, shipped,
+    freight, via = 1 as by_air, customer_id::bigint, employee_id from orders where id > ${after} order by id limit 900`;
+  return call(query?.(sql), shipOf(after + 1), shipOf(after + 450), shipOf(after + 900));
+}
+
+const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
 const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
 
 function catalogue(database: 'few' | 'many'): Record<string, Workload> {
@@ -131,6 +153,19 @@ export const workloads: Record<string, Workload> = {
     title: 'A gateway hop with 1 KB of text',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`${LETTER}echo-${n}-`), `echo-${n}-`),
+  },
+  label: { title: "An order's label by key", database: 'shop', mustReach: 1.25, probe: label },
+  'nested-join': {
+    title: 'A join to a subquery, under a new alias',
+    database: 'shop',
+    mustReach: 1,
+    probe: nestedJoin,
+  },
+  page: { title: 'A page of 900 rows of 13 columns', database: 'shop', mustReach: 4, probe: page },
+  'unicode-hop': {
+    title: 'A gateway hop with text in three scripts',
+    mustReach: 2,
+    probe: ({ echo }, n) => call(echo?.(`${GREETINGS}echo-${n}-`), `echo-${n}-`),
   },
   search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
