@@ -215,6 +215,21 @@ describe('reads with a condition', () => {
     });
   });
 
+  test('are not held while there is time to spare', async () => {
+    const shop = batchesOn(database.url, { overworked: false, limits: { connections: 1 } });
+    await shop.whenWarm(async () => {
+      await shop.all(reads(13));
+      expect(shop.sizes).toEqual([1, 4, 4, 4]);
+    });
+  });
+
+  test('go alone once the batch that they waited for has proved slow', async () => {
+    const shop = batchesOn(database.url);
+    await shop.warm();
+    await shop.all(reads(7, (n) => `select pg_sleep(${n === 0 ? 0.3 : 0})`));
+    expect(shop.sizes.filter((size) => size > 1)).toEqual([4]);
+  });
+
   test.each(['select pg_sleep(600)', 'select 1 / 0'])('do not stay behind a batch with `%s`', async (text) => {
     const shop = batchesOn(database.url);
     const leaving = new AbortController();

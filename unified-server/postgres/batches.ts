@@ -90,7 +90,8 @@ export class Batches {
 
   async #send({ token, reads, waiting }: Batch): Promise<void> {
     this.#forming.take(token);
-    if (waiting.length === 1 || waiting.some(({ borrower }) => borrower.signal?.aborted)) return this.#scatter(waiting);
+    const isWorthwhile = waiting.length > 1 && performance.now() >= this.#restUntil;
+    if (!isWorthwhile || waiting.some(({ borrower }) => borrower.signal?.aborted)) return this.#scatter(waiting);
     const signal = { aborted: false };
     let rounds = 0;
     this.#underWay.set(token, (this.#underWay.get(token) ?? 0) + 1);
@@ -103,9 +104,9 @@ export class Batches {
     });
     const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
     dismiss();
-    if (!signal.aborted) this.#cameBack(token);
     const isCut = answers.some(({ cut }) => cut);
     if (isCut) this.#restUntil = performance.now() + REST_MS;
+    if (!signal.aborted) this.#cameBack(token);
     if (isCut || answers.length !== reads.length) return this.#scatter(waiting);
     for (const { answer, index } of waiting) answer(answers[index] as RawRows);
   }

@@ -55,3 +55,7 @@ test('an answer keeps its text when later ones are written, whatever their size'
     cells.map((cell) => [['a'], [cell], [null]]),
   );
 });
+
+test('a row that lacks a cell is refused', () => {
+  expect(() => jsonRowsOf([dataRowOf(['a'])], [asString, asString])).toThrow('fewer cells');
+});

@@ -75,7 +75,8 @@ export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[
 
   for (const row of rows) {
     bytes[end++] = OPEN;
-    for (let column = 0, at = FIRST_CELL; column < ways.length; column++) {
+    let at = FIRST_CELL;
+    for (let column = 0; column < ways.length; column++) {
       const length = lengthAt(row, at);
       at += 4;
       if (column > 0) bytes[end++] = COMMA;
@@ -100,6 +101,7 @@ export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[
       if (needed > bytes.length) bytes = Buffer.concat([bytes.subarray(0, from)], 2 * needed);
       end = from + bytes.write(json, from);
     }
+    if (at > row.length) throw new RangeError('A row has fewer cells than its answer has columns.');
     bytes[end++] = CLOSE;
     ends.push(end);
     bytes[end++] = COMMA;
