@@ -1,12 +1,47 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { isOverworked } from './overwork.ts';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
+import { gather, isComputing, isOverworked } from './overwork.ts';
 
-test('a thread is overworked after it has computed without a pause, and not after it has waited', async () => {
+const compute = (ms) => {
+  for (const end = performance.now() + ms; performance.now() < end; );
+};
+
+async function spend(how) {
   await sleep(100);
   isOverworked();
-  for (const end = performance.now() + 100; performance.now() < end; );
+  how(100);
+}
+
+test('a thread is overworked after it has computed without a pause, and not after it has waited', async () => {
+  await spend(compute);
   expect(isOverworked()).toBe(true);
   await sleep(300);
-  expect(isOverworked()).toBe(false);
+  expect([isOverworked(), isComputing()]).toEqual([false, false]);
+});
+
+test.each([
+  [90, true],
+  [30, false],
+])('an overworked thread that had the processor for %i%% of the time is computing: %s', async (share, expected) => {
+  const usage = vi.spyOn(process, 'cpuUsage');
+  usage.mockImplementation(() => ({ user: performance.now() * 10 * share, system: 0 }));
+  await spend(compute);
+  const seen = [isOverworked(), isComputing()];
+  usage.mockRestore();
+  expect(seen).toEqual([true, expected]);
+});
+
+test('callers wait for the end of the turn only while the thread is overworked, and keep their order', async () => {
+  const steps = [];
+  async function call(name) {
+    await gather();
+    for (const step of [1, 2]) await steps.push(name + step);
+  }
+  await spend(compute);
+  const calls = [call('a'), nextTurn().then(() => steps.push('next'))];
+  for (let tick = 0; tick < 10; tick++) await tick;
+  await Promise.all([...calls, call('b')]);
+  expect(steps).toEqual(['a1', 'b1', 'a2', 'b2', 'next']);
+  await sleep(300);
+  expect(gather()).toBeUndefined();
 });

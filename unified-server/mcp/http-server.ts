@@ -9,6 +9,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { CutoverError, messageOf, toCutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
+import { gather } from '../../core/overwork.ts';
 import { challenge, jwtIn, METADATA_PATH, resourceMetadata } from '../access/challenge.ts';
 import type { SignIn } from '../access/jwt.ts';
 import type { Principal } from '../access/principal.ts';
@@ -155,6 +156,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
       if (path.startsWith(prefix) && (path[prefix.length] ?? '/') === '/')
         return mayStart ? mount(request, response) : sendJson(response, statuses.unavailable, notStarted());
     }
+    await gather();
     if (!validateOriginHeader(headerOf(request, 'origin'), origins).ok) {
       return sendJson(response, 403, errorResponse(SERVER_ERROR, 'This Origin is not in `allowedOrigins`.'));
     }
@@ -166,7 +168,7 @@ export async function listen(options: HttpOptions): Promise<HttpServer> {
     const token = bearerOf(request);
     const own = token === undefined ? undefined : options.authenticate(token, endpoint);
     const principal = own ?? (await signedIn(request, endpoint, token));
-    // Whoever serves it would wait for ever for a request that ended while its JWT was checked.
+    // Whoever serves it would wait for ever for a request that has ended meanwhile.
     if (request.destroyed) return;
     if (principal instanceof CutoverError || !principal?.endpoints.includes(endpoint))
       return turnAway(request, response, route, endpoint, principal);

@@ -27,7 +27,8 @@ const readOf = (text, more = {}) => ({
 });
 
 /** `sizes` has the number of statements in each write since the last `warm`. */
-function batchesOn(url, { overworked = true, limits = {} } = {}) {
+function batchesOn(url, { overworked = true, computing = overworked, limits = {} } = {}) {
+  const load = { isOverworked: () => overworked, isComputing: () => computing };
   const pool = new Pool('shop/prod', databaseUrl.parse(url), 'batches', { ...DEFAULT_LIMITS, ...limits });
   onCleanup(() => pool.close());
   const sizes: number[] = [];
@@ -37,7 +38,7 @@ function batchesOn(url, { overworked = true, limits = {} } = {}) {
   const shop = {
     pool,
     sizes,
-    batches: new Batches(pool, () => overworked),
+    batches: new Batches(pool, load),
     ask: (read, borrower = ann) =>
       shop.batches.read(borrower, typeof read === 'string' ? readOf(read) : read).then(
         ({ rows, cut, description }) => ({ rows: rows.map(cellsOf), cut, columns: description?.toString('latin1') }),
@@ -46,7 +47,7 @@ function batchesOn(url, { overworked = true, limits = {} } = {}) {
     all: (reads) => Promise.all(reads.map((read) => shop.ask(read))),
     /** A busy machine may have made it give up a batch, and rest. */
     async warm({ rested = true } = {}) {
-      if (rested) shop.batches = new Batches(pool, () => overworked);
+      if (rested) shop.batches = new Batches(pool, load);
       while (!pool.isQuick) await shop.ask('select');
       sizes.length = 0;
     },
@@ -65,12 +66,12 @@ describe.each([
     url = await reach();
   });
 
-  test('reads of one moment go four to a write, and each gets its own rows', async () => {
+  test('reads of one moment go eight to a write, and each gets its own rows', async () => {
     const shop = batchesOn(url);
     await shop.whenWarm(async () => {
-      const answers = await shop.all([0, 1, 2, 3, 4, 5].map((n) => `select ${n}, generate_series(1, ${n % 3})`));
-      expect(answers.map(({ rows }) => rows.join(' '))).toEqual(['', '1,1', '2,1 2,2', '', '4,1', '5,1 5,2']);
-      expect(shop.sizes).toEqual([4, 2]);
+      const answers = await shop.all([...Array(10).keys()].map((n) => `select ${n}, generate_series(1, ${n % 3})`));
+      expect(answers.map(({ rows }) => rows.join(' ')).join('|')).toBe('|1,1|2,1 2,2||4,1|5,1 5,2||7,1|8,1 8,2|');
+      expect(shop.sizes).toEqual([8, 2]);
     });
   });
 
@@ -105,7 +106,7 @@ describe.each([
       .map(({ text, ...more }) => readOf(text, more));
     let largest = 0;
     await fc.assert(
-      fc.asyncProperty(fc.array(read, { minLength: 2, maxLength: 9 }), async (reads) => {
+      fc.asyncProperty(fc.array(read, { minLength: 2, maxLength: 12 }), async (reads) => {
         const expected = [];
         for (const one of reads) expected.push(await alone.ask(one));
         await shop.warm();
@@ -114,7 +115,7 @@ describe.each([
       }),
       { seed: 1, numRuns: 50 },
     );
-    expect(largest).toBe(4);
+    expect(largest).toBeGreaterThan(5);
   });
 
   test('a slow read does not keep the others of its batch, is stopped there, and ends batching for a while', async () => {
@@ -193,41 +194,39 @@ test('a read whose condition fails is not even parsed, whichever of the others h
   expect(shop.sizes[0]).toBe(4);
 });
 
-describe('reads with a condition', () => {
-  const condition = { setup: [], statement: { text: 'select 1', values: [] } };
-  const reads = (count, text = (n) => `select ${n}`) =>
-    Array.from({ length: count }, (_, n) => readOf(text(n), { condition }));
+describe('reads behind a batch of their token', () => {
+  const reads = (count, text = (n) => `select ${n}`) => Array.from({ length: count }, (_, n) => readOf(text(n)));
 
-  test('go up to eight to a write while their token has a batch under way', async () => {
+  test('go up to sixteen to a write', async () => {
     const shop = batchesOn(database.url);
     await shop.whenWarm(async () => {
-      const answers = await shop.all(reads(17));
-      expect(answers.map(({ rows }) => Number(rows[0][0]))).toEqual([...Array(17).keys()]);
-      expect(shop.sizes.sort()).toEqual([4, 5, 8]);
+      const answers = await shop.all(reads(33));
+      expect(answers.map(({ rows }) => Number(rows[0][0]))).toEqual([...Array(33).keys()]);
+      expect(shop.sizes).toEqual([8, 16, 9]);
     });
   });
 
   test('fit in one write if each is within its limit', async () => {
     const shop = batchesOn(database.url);
     await shop.whenWarm(async () => {
-      await shop.all(reads(12, () => `select repeat('x', 90000)`).map((read) => ({ ...read, maxBytes: 91_000 })));
-      expect(shop.sizes.sort()).toEqual([4, 8]);
+      await shop.all(reads(24, () => `select repeat('x', 50000)`).map((read) => ({ ...read, maxBytes: 51_000 })));
+      expect(shop.sizes).toEqual([8, 16]);
     });
   });
 
-  test('are not held while there is time to spare', async () => {
-    const shop = batchesOn(database.url, { overworked: false, limits: { connections: 1 } });
+  test('are not held unless our own work limits the rate', async () => {
+    const shop = batchesOn(database.url, { computing: false });
     await shop.whenWarm(async () => {
-      await shop.all(reads(13));
-      expect(shop.sizes).toEqual([1, 4, 4, 4]);
+      await shop.all(reads(24));
+      expect(shop.sizes).toEqual([8, 8, 8]);
     });
   });
 
   test('go alone once the batch that they waited for has proved slow', async () => {
     const shop = batchesOn(database.url);
     await shop.warm();
-    await shop.all(reads(7, (n) => `select pg_sleep(${n === 0 ? 0.3 : 0})`));
-    expect(shop.sizes.filter((size) => size > 1)).toEqual([4]);
+    await shop.all(reads(11, (n) => `select pg_sleep(${n === 0 ? 0.3 : 0})`));
+    expect(shop.sizes.filter((size) => size > 1)).toEqual([8]);
   });
 
   test.each(['select pg_sleep(600)', 'select 1 / 0'])('do not stay behind a batch with `%s`', async (text) => {
@@ -235,8 +234,8 @@ describe('reads with a condition', () => {
     const leaving = new AbortController();
     await shop.warm();
     const ahead = shop.ask(text, { ...ann, signal: leaving.signal });
-    const answers = await shop.all(reads(5));
-    expect(answers.map(({ rows }) => rows.join())).toEqual(['0', '1', '2', '3', '4']);
+    const answers = await shop.all(reads(10));
+    expect(answers.map(({ rows }) => Number(rows[0][0]))).toEqual([...Array(10).keys()]);
     leaving.abort();
     await ahead;
   });

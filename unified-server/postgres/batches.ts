@@ -6,13 +6,18 @@ import { leavesNothing, type Read } from './session.ts';
 import { sameTexts } from './sql.ts';
 
 /** A larger batch saves little more, and leaves Postgres idle while we fill it. */
-const MAX_BATCH = 4;
-/** A condition costs Postgres as much as three small reads, so more of those that have one share it. */
-const MAX_HELD_BATCH = 8;
+const MAX_BATCH = 8;
+/** While we are what limits the rate, a second busy backend would only take the processor from us. */
+const MAX_HELD_BATCH = 16;
 /** A batch that has not ended by this round of the patrol is given up, which is within 100 ms. */
 const MAX_ROUNDS = 2;
 /** After one that was too slow or too large there is none for this long. Each costs a connection, and holds up reads. */
 const REST_MS = 10_000;
+
+interface Load {
+  isOverworked(): boolean;
+  isComputing(): boolean;
+}
 
 interface Batch {
   token: string;
@@ -36,7 +41,7 @@ interface Waiter {
  */
 export class Batches {
   readonly #pool: Pool;
-  readonly #isOverworked: () => boolean;
+  readonly #load: Load;
   /** By token. Each leaves when it is full, or else at the end of this turn of the event loop, unless it is held. */
   readonly #forming = new Roster<string, Batch>();
   /** How many batches each token has under way. */
@@ -44,9 +49,9 @@ export class Batches {
   #turnEnd: NodeJS.Immediate | undefined;
   #restUntil = 0;
 
-  constructor(pool: Pool, isOverworked: () => boolean) {
+  constructor(pool: Pool, load: Load) {
     this.#pool = pool;
-    this.#isOverworked = isOverworked;
+    this.#load = load;
   }
 
   read(borrower: Borrower, read: Read): Promise<RawRows> {
@@ -56,7 +61,7 @@ export class Batches {
 
   #suits(token: string): boolean {
     const { isQuick, slots } = this.#pool;
-    if (!isQuick || (!this.#isOverworked() && slots.hasRoomFor(token))) return false;
+    if (!isQuick || (!this.#load.isOverworked() && slots.hasRoomFor(token))) return false;
     // A batch that is given up takes a place in the queue for each read, and keeps its own for a moment.
     return slots.couldQueue(token, MAX_HELD_BATCH + 1) && performance.now() >= this.#restUntil;
   }
@@ -80,11 +85,10 @@ export class Batches {
     if (batch.reads.length >= MAX_BATCH) this.#sendUnlessHeld(batch);
   }
 
-  /** One that starts with a condition goes on filling while its token has another under way. */
+  /** While our own work limits the rate, a batch goes on filling as long as its token has another under way. */
   #sendUnlessHeld(batch: Batch): void {
     const { token, reads } = batch;
-    const isHeld =
-      reads[0].condition && reads.length < MAX_HELD_BATCH && this.#underWay.has(token) && this.#isOverworked();
+    const isHeld = reads.length < MAX_HELD_BATCH && this.#underWay.has(token) && this.#load.isComputing();
     if (!isHeld) void this.#send(batch);
   }
 

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { digestOfText } from '../../core/digest.ts';
-import { isOverworked } from '../../core/overwork.ts';
+import { isComputing, isOverworked } from '../../core/overwork.ts';
 import { Guard } from '../sql-guard/guard.ts';
 import { Policy } from '../sql-guard/policy.ts';
 import { Batches } from './batches.ts';
@@ -59,7 +59,7 @@ export class Target {
     this.limits = limits;
     this.applicationName = applicationNameOf(product, instance);
     this.pool = new Pool(`${product}/${instance}`, address, this.applicationName, limits);
-    this.batches = new Batches(this.pool, isOverworked);
+    this.batches = new Batches(this.pool, { isOverworked, isComputing });
     this.policy = new Policy(config);
     this.guard = new Guard(this.policy);
   }

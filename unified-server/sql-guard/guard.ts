@@ -144,7 +144,7 @@ class Trial {
     }
     checkColumns(references, relationOf, this.#policy);
     for (const fact of toRead) await this.#readDefinition(fact, path);
-    return { searchPath, relations: references.sources.flatMap((source) => relationOf(source) ?? []) };
+    return { searchPath, relations: references.sources.map(relationOf).filter((fact) => fact !== undefined) };
   }
 
   #checkName({ kind, schema, name }: Name, found: readonly Fact[]): void {
