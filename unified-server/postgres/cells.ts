@@ -5,9 +5,9 @@ export type Encoder = (text: string) => string;
 
 export const asString: Encoder = (text) => JSON.stringify(text);
 export const asItIs: Encoder = (text) => text;
-const asBoolean: Encoder = (text) => (text === 't' ? 'true' : 'false');
+export const asBoolean: Encoder = (text) => (text === 't' ? 'true' : 'false');
 /** JSON has no NaN or Infinity. */
-const asFloat: Encoder = (text) => (/^-?[NI]/.test(text) ? `"${text}"` : text);
+export const asFloat: Encoder = (text) => (/^-?[NI]/.test(text) ? `"${text}"` : text);
 
 /** By OID. Every other type, `int8` and `numeric` among them, is Postgres's text as a string. */
 const ENCODERS = new Map<number, Encoder>([

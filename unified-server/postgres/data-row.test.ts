@@ -1,24 +1,29 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { asItIs, asString, encoderFor } from './cells.ts';
+import { asBoolean, asFloat, asItIs, asString } from './cells.ts';
 import { cellsOf, dataRowOf, jsonRowsOf } from './data-row.ts';
 import { MessageReader } from './message-reader.ts';
 
 const text = fc.oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'\x01"\\\né') }));
 
 test('copying bytes gives what the encoders give', () => {
-  const encoders = fc.array(fc.constantFrom(asString, asItIs, encoderFor(16, 0)), { maxLength: 30 });
-  const tables = encoders.chain((chosen) =>
-    fc.tuple(
-      fc.constant(chosen),
-      fc.array(fc.array(fc.option(text, { freq: 2 }), { minLength: chosen.length, maxLength: chosen.length })),
-    ),
-  );
-  const holds = fc.property(tables, ([chosen, rows]) => {
-    const { text: json, ends } = jsonRowsOf(rows.map(dataRowOf), chosen);
-    const bytes = Buffer.from(json);
+  const cells = new Map([
+    [asString, text],
+    [asItIs, text],
+    [asBoolean, fc.constantFrom('t', 'f')],
+    [asFloat, fc.oneof(fc.double().map(String), fc.constantFrom('NaN', 'Infinity', '-Infinity'))],
+    [(cell) => `[${asString(cell)}]`, text],
+  ]);
+  const tables = fc.array(fc.constantFrom(...cells.keys()), { maxLength: 30 }).chain((chosen) => {
+    const row = fc.tuple(...chosen.map((encode) => fc.option(cells.get(encode), { freq: 2 })));
+    return fc.tuple(fc.constant(chosen), fc.array(row));
+  });
+  const holds = fc.property(tables, text, text, ([chosen, rows], head, tail) => {
+    const { text: json, ends } = jsonRowsOf(rows.map(dataRowOf), chosen, head, tail);
+    const bytes = Buffer.from(json.slice(head.length));
     const expected = rows.map((row) => `[${row.map((cell, index) => (cell === null ? 'null' : chosen[index](cell)))}]`);
     expect(ends.map((end, index) => bytes.toString('utf8', (ends[index - 1] ?? -1) + 1, end))).toEqual(expected);
+    expect(json).toBe(head + expected.join() + tail);
     expect(rows.map(dataRowOf).map(cellsOf)).toEqual(rows);
   });
   fc.assert(holds, { seed: 31, numRuns: 1000 });
@@ -54,6 +59,18 @@ test('an answer keeps its text when later ones are written, whatever their size'
   expect(answers.map(({ text: json }) => JSON.parse(`[${json}]`))).toEqual(
     cells.map((cell) => [['a'], [cell], [null]]),
   );
+});
+
+test('there is room for the cells that grow most, and for what stands around them', () => {
+  const row = Array(1000).fill('f');
+  const [head, tail] = ['é'.repeat(5000), 'ü'.repeat(5000)];
+  const { text: json } = jsonRowsOf(
+    Array(300).fill(dataRowOf(row)),
+    row.map(() => asBoolean),
+    head,
+    tail,
+  );
+  expect(json === head + Array(300).fill(`[${row.map(() => false)}]`) + tail).toBe(true);
 });
 
 test('a row that lacks a cell is refused', () => {

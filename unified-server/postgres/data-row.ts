@@ -1,23 +1,27 @@
-import { asItIs, asString, type Encoder } from './cells.ts';
+import { asBoolean, asFloat, asItIs, asString, type Encoder } from './cells.ts';
 
 /** A row as Postgres sends it: a header, then each cell's length and text. */
 export type DataRow = Buffer;
 
 const FIRST_CELL = 7;
 const NULL = -1;
-const [QUOTE, BACKSLASH, COMMA, OPEN, CLOSE, SPACE] = Buffer.from('"\\,[] ') as Iterable<number> as [
-  number,
-  number,
-  number,
-  number,
-  number,
-  number,
-];
-const NULL_JSON = Buffer.from('null');
-/** One for each byte that a JSON string cannot hold as it is. */
-const ESCAPED = Uint8Array.from({ length: 256 }, (_, byte) =>
-  Number(byte < SPACE || byte === QUOTE || byte === BACKSLASH),
-);
+const code = (character: string): number => character.charCodeAt(0);
+const [QUOTE, COMMA, OPEN, CLOSE, YES] = [code('"'), code(','), code('['), code(']'), code('t')];
+const [NULL_JSON, TRUE_JSON, FALSE_JSON] = [Buffer.from('null'), Buffer.from('true'), Buffer.from('false')];
+
+/** How a column's cells reach JSON. Each way is a bit. */
+const [BARE, IN_QUOTES, FLOAT, BOOLEAN, ENCODED] = [0, 1, 2, 4, 8];
+const WAYS = new Map([
+  [asItIs, BARE],
+  [asString, IN_QUOTES],
+  [asFloat, FLOAT],
+  [asBoolean, BOOLEAN],
+]);
+/** For each byte, the ways in which a cell that holds it goes through its encoder after all. */
+const UNUSUAL = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  return character < ' ' || '"\\'.includes(character) ? IN_QUOTES : 'NI'.includes(character) ? FLOAT : 0;
+});
 
 /** `readInt32BE`, without its checks of the offset. */
 function lengthAt(row: DataRow, at: number): number {
@@ -49,29 +53,28 @@ export function dataRowOf(cells: readonly (string | null)[]): DataRow {
   return Buffer.concat([Buffer.alloc(FIRST_CELL), ...parts]);
 }
 
-/** Rows as JSON arrays with commas between them. `ends[n]` is the length in bytes up to the end of row n. */
+/** Rows as JSON arrays with commas between them. `ends[n]` is the length in bytes from the first to the end of row n. */
 export interface JsonRows {
   text: string;
   ends: number[];
 }
 
-/** How a column's cells reach JSON. One `IN_QUOTES` that needs an escape goes through its encoder after all. */
-const [BARE, IN_QUOTES, ENCODED] = [0, 1, 2];
 /** Written over for each answer. V8 collects the whole heap for every 64 MB of new buffers. */
 const SCRATCH = Buffer.allocUnsafeSlow(1024 * 1024);
 
 /**
  * Most cells are the same bytes in JSON, and making a string of each was over half the cost of a large answer.
- * A function for one cell would add a third to the time.
+ * A function for one cell would add a third to the time. Adding `head` and `tail` later would copy the whole text.
  */
-export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[]): JsonRows {
-  // A cell that is copied grows by one byte at most, when a NULL becomes `null,`.
+export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[], head = '', tail = ''): JsonRows {
+  // A cell that is copied grows by one byte at most, when it becomes `null,` or `false,`.
   const roomFor = (row: DataRow): number => row.length + encoders.length;
-  let needed = rows.reduce((sum, row) => sum + roomFor(row), 0);
+  let needed = rows.reduce((sum, row) => sum + roomFor(row), Buffer.byteLength(head + tail));
   let bytes = needed <= SCRATCH.length ? SCRATCH : Buffer.allocUnsafe(needed);
-  let end = 0;
+  const start = bytes.write(head);
+  let end = start;
   const ends: number[] = [];
-  const ways = encoders.map((encode) => (encode === asString ? IN_QUOTES : encode === asItIs ? BARE : ENCODED));
+  const ways = encoders.map((encode) => WAYS.get(encode) ?? ENCODED);
 
   for (const row of rows) {
     bytes[end++] = OPEN;
@@ -80,21 +83,23 @@ export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[
       const length = lengthAt(row, at);
       at += 4;
       if (column > 0) bytes[end++] = COMMA;
-      if (length === NULL) {
-        for (let index = 0; index < NULL_JSON.length; index++) bytes[end++] = NULL_JSON[index] as number;
+      const way = ways[column] as number;
+      if (length === NULL || way === BOOLEAN) {
+        const word = length === NULL ? NULL_JSON : row[at] === YES ? TRUE_JSON : FALSE_JSON;
+        for (let index = 0; index < word.length; index++) bytes[end++] = word[index] as number;
+        at += Math.max(length, 0);
         continue;
       }
-      const way = ways[column];
       const from = end;
-      let escaped = 0;
+      let unusual = ENCODED;
       if (way === IN_QUOTES) bytes[end++] = QUOTE;
       for (const stop = at + length; at < stop; at++) {
         const byte = row[at] as number;
-        escaped |= ESCAPED[byte] as number;
+        unusual |= UNUSUAL[byte] as number;
         bytes[end++] = byte;
       }
       if (way === IN_QUOTES) bytes[end++] = QUOTE;
-      if (way === BARE || (way === IN_QUOTES && escaped === 0)) continue;
+      if ((way & unusual) === 0) continue;
 
       const json = (encoders[column] as Encoder)(row.toString('utf8', at - length, at));
       needed += Buffer.byteLength(json);
@@ -103,8 +108,10 @@ export function jsonRowsOf(rows: readonly DataRow[], encoders: readonly Encoder[
     }
     if (at > row.length) throw new RangeError('A row has fewer cells than its answer has columns.');
     bytes[end++] = CLOSE;
-    ends.push(end);
+    ends.push(end - start);
     bytes[end++] = COMMA;
   }
-  return { text: bytes.toString('utf8', 0, ends.at(-1) ?? 0), ends };
+  end = start + (ends.at(-1) ?? 0);
+  end += bytes.write(tail, end);
+  return { text: bytes.toString('utf8', 0, end), ends };
 }

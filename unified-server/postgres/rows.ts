@@ -25,7 +25,7 @@ export class Layout {
   }
 }
 
-/** An answer's rows, each already JSON text, so that a cell is serialised once and never rounded. */
+/** An answer's rows, kept as Postgres's text, so that a cell is serialised once and never rounded. */
 export class Rows {
   readonly columns: readonly Column[];
   /** Postgres had more rows than these. */
@@ -34,7 +34,6 @@ export class Rows {
   offset: number | undefined;
   note: string | undefined;
   readonly #rows: readonly DataRow[];
-  readonly #json: JsonRows;
   readonly #layout: Layout;
 
   constructor({ rows, cut }: RawRows, layout: Layout, maxRows: number) {
@@ -42,11 +41,10 @@ export class Rows {
     this.truncated = cut || rows.length > maxRows;
     this.#layout = layout;
     this.#rows = rows.slice(0, maxRows);
-    this.#json = jsonRowsOf(this.#rows, layout.encoders);
   }
 
   get length(): number {
-    return this.#json.ends.length;
+    return this.#rows.length;
   }
 
   withNote(note: string | undefined): this {
@@ -55,17 +53,16 @@ export class Rows {
   }
 
   objects<Row>(): Row[] {
-    const rows = parseJson(`[${this.#first(this.length)}]`) as unknown[][];
+    const rows = parseJson(jsonRowsOf(this.#rows, this.#layout.encoders, '[', ']').text) as unknown[][];
     return rows.map((cells) => Object.fromEntries(this.columns.map(({ name }, index) => [name, cells[index]])) as Row);
   }
 
   /** The answer as JSON, with as many whole rows as fit in `maxBytes`. */
   toText(maxBytes: number): string {
-    const { ends } = this.#json;
+    const { text, ends } = this.#write(this.length, this.truncated);
     const frameBytes = (count: number, truncated: boolean): number =>
       this.#layout.headBytes + Buffer.byteLength(this.#tail(count, truncated));
-    if (frameBytes(ends.length, this.truncated) + (ends.at(-1) ?? 0) <= maxBytes)
-      return this.#write(ends.length, this.truncated);
+    if (frameBytes(ends.length, this.truncated) + (ends.at(-1) ?? 0) <= maxBytes) return text;
 
     const room = maxBytes - frameBytes(ends.length, true);
     // The last row never stays: with it, `truncated` could be true of an answer that is whole.
@@ -77,15 +74,12 @@ export class Rows {
         'Select fewer columns.',
       );
     }
-    return this.#write(count, true);
+    return this.#write(count, true).text;
   }
 
-  #first(count: number): string {
-    return (count === this.length ? this.#json : jsonRowsOf(this.#rows.slice(0, count), this.#layout.encoders)).text;
-  }
-
-  #write(count: number, truncated: boolean): string {
-    return this.#layout.head + this.#first(count) + this.#tail(count, truncated);
+  #write(count: number, truncated: boolean): JsonRows {
+    const { encoders, head } = this.#layout;
+    return jsonRowsOf(this.#rows.slice(0, count), encoders, head, this.#tail(count, truncated));
   }
 
   #tail(count: number, truncated: boolean): string {
