@@ -1,11 +1,8 @@
 #!/usr/bin/env node
 import module from 'node:module';
-import { setFlagsFromString } from 'node:v8';
+import { tuneV8 } from '../core/v8-flags.ts';
 
-// Node 24 takes 550 MB to optimise the one huge function of the SQL parser's WebAssembly, to save 7 µs a statement.
-setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
-// V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
-setFlagsFromString('--no-allocation-site-pretenuring');
+tuneV8();
 // Node 20 has none.
 (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
 const { run } = await import('./program.ts');

@@ -1,0 +1,29 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * Only the WebAssembly function with this index may be optimised, and the first is an import. Node 24 would take 550 MB
+ * to optimise the SQL grammar, which is one huge function.
+ */
+const OPTIMISE_NO_WASM = '--wasm-tier-up-filter=0';
+const OPTIMISE_ALL_WASM = '--wasm-tier-up-filter=-1';
+
+/** To be called before anything else is loaded. */
+export function tuneV8(): void {
+  setFlagsFromString(OPTIMISE_NO_WASM);
+  // Counting calls for it costs the SQL parser more than it saves.
+  setFlagsFromString('--no-wasm-inlining');
+  // V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  // Node 24 otherwise lets the dead buffers of large answers pile up until only a major collection will do.
+  if (process.version.startsWith('v24.')) setFlagsFromString('--scavenger-max-new-space-capacity-mb=8');
+}
+
+/** The WebAssembly functions that first run within `run` are optimised once they are hot, and no later ones. */
+export function allowOptimising(run: () => void): void {
+  setFlagsFromString(OPTIMISE_ALL_WASM);
+  try {
+    run();
+  } finally {
+    setFlagsFromString(OPTIMISE_NO_WASM);
+  }
+}
