@@ -7,12 +7,15 @@ import { pathOf } from '../../unified-server/mcp/paths.ts';
 export const UNKNOWN = '(unknown)';
 /** A server may answer to any name at all. */
 export const MAX_TOOLS = 1000;
+/** Calls are counted this many at a time, and before a scrape. One at a time, each takes five times as long. */
+const AT_ONCE = 256;
 const BUCKETS = [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 
 /** Counts the events that this process appends, under a bounded number of labels. */
 export class EventCounts {
   readonly #products: ReadonlyMap<string, unknown>;
   readonly #tools = new Set<string>();
+  readonly #uncounted: [labels: Record<'endpoint' | 'tool' | 'product' | 'outcome', string>, seconds: number][] = [];
   readonly #calls: Counter;
   readonly #seconds: Histogram;
   readonly #verdicts: Counter;
@@ -20,8 +23,9 @@ export class EventCounts {
 
   constructor(registry: Registry, products: ReadonlyMap<string, unknown>) {
     const registers = [registry];
+    const collect = (): void => this.#countCalls();
     const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
-      new Counter({ name, help, labelNames, registers });
+      new Counter({ name, help, labelNames, registers, collect });
     this.#products = products;
     this.#calls = counter('cutover_calls_total', 'Calls that have ended.', 'endpoint', 'tool', 'product', 'outcome');
     this.#verdicts = counter('cutover_shadow_verdicts_total', 'Comparisons of shadowed calls.', 'shim', 'verdict');
@@ -32,6 +36,7 @@ export class EventCounts {
       labelNames: ['endpoint', 'tool'],
       buckets: BUCKETS,
       registers,
+      collect,
     });
   }
 
@@ -48,11 +53,18 @@ export class EventCounts {
       const endpoint = pathOf(event.endpoint);
       const tool = this.#toolOf(event);
       const product = event.product === null ? '' : this.#products.has(event.product) ? event.product : UNKNOWN;
-      this.#calls.inc({ endpoint, tool, product, outcome: event.outcome });
-      this.#seconds.observe({ endpoint, tool }, event.ms / 1000);
+      const labels = { endpoint, tool, product, outcome: event.outcome };
+      if (this.#uncounted.push([labels, event.ms / 1000]) >= AT_ONCE) this.#countCalls();
     } else if (event.type === 'verdict' && event.source === 'shadow') {
       this.#verdicts.inc({ shim: event.shim, verdict: event.verdict });
     } else if (event.type === 'uncompared') this.#dropped.inc({ shim: event.shim }, event.count);
+  }
+
+  #countCalls(): void {
+    for (const [labels, seconds] of this.#uncounted.splice(0)) {
+      this.#calls.inc(labels);
+      this.#seconds.observe({ endpoint: labels.endpoint, tool: labels.tool }, seconds);
+    }
   }
 
   /** A name is real once an endpoint has found a server for it, or a call to it has succeeded. */
