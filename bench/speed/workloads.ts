@@ -112,6 +112,21 @@ function page({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(after + 1), shipOf(after + 450), shipOf(after + 900));
 }
 
+function neighbour({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n, ORDERS - 1);
+  const sql = `select a${n}.ship, later.ship as next_ship, later.${['zip', 'via', 'freight'][n % 3]}
+    from orders a${n}, orders later where a${n}.id = ${id} and later.id = a${n}.id + 1`;
+  return call(query?.(sql), shipOf(id), shipOf(id + 1));
+}
+
+function ledger({ query }: Contender, n: number): Probe | undefined {
+  const last = orderOf(n, ORDERS - 800) + 799;
+  const sql = `select id, customer_id, employee_id, ship, upper(ship_city) as city, address, zip, country, ordered, shipped,
+    required - ordered as days, freight, freight::float8 / 4 as tax, region is null as unzoned
+    from orders where id <= ${last} order by id desc limit 800`;
+  return call(query?.(sql), shipOf(last), shipOf(last - 400), shipOf(last - 799));
+}
+
 const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
 const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
 
@@ -167,6 +182,8 @@ export const workloads: Record<string, Workload> = {
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`${GREETINGS}echo-${n}-`), `echo-${n}-`),
   },
+  neighbour: { title: 'A self-join, under a new alias', database: 'shop', mustReach: 1, probe: neighbour },
+  ledger: { title: 'A ledger of 800 rows of 14 columns', database: 'shop', mustReach: 4, probe: ledger },
   search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
   view: {
