@@ -30,7 +30,7 @@ export function isOverworked(): boolean {
   return lately().isOverworked;
 }
 
-/** Whether it is overworked by its own work, rather than kept from the processor by others, such as Postgres. */
+/** Whether it is overworked by this process's own work, rather than kept from the processor by others, such as Postgres. */
 export function isComputing(): boolean {
   return lately().isComputing;
 }

@@ -7,8 +7,11 @@ import { setFlagsFromString } from 'node:v8';
 const OPTIMISE_NO_WASM = '--wasm-tier-up-filter=0';
 const OPTIMISE_ALL_WASM = '--wasm-tier-up-filter=-1';
 
-/** To be called before anything else is loaded. */
+let isTuned = false;
+
+/** Only for a process that is ours, and before anything else is loaded. */
 export function tuneV8(): void {
+  isTuned = true;
   setFlagsFromString(OPTIMISE_NO_WASM);
   // Counting calls for it costs the SQL parser more than it saves.
   setFlagsFromString('--no-wasm-inlining');
@@ -18,8 +21,9 @@ export function tuneV8(): void {
   if (process.version.startsWith('v24.')) setFlagsFromString('--scavenger-max-new-space-capacity-mb=8');
 }
 
-/** The WebAssembly functions that first run within `run` are optimised once they are hot, and no later ones. */
+/** The WebAssembly functions that first run within `run` are optimised once hot. Only the thread that tuned V8 runs it. */
 export function allowOptimising(run: () => void): void {
+  if (!isTuned) return;
   setFlagsFromString(OPTIMISE_ALL_WASM);
   try {
     run();

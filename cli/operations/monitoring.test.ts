@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { Registry } from 'prom-client';
-import { expect, test } from 'vitest';
+import { type Counter, Registry } from 'prom-client';
+import { expect, test, vi } from 'vitest';
 import which from 'which';
 import { connectClient, product, workspace } from '../../testing/cutover.ts';
 import { gateway, scripted } from '../../testing/gateway.ts';
@@ -143,6 +143,16 @@ test('dropped calls are summed, and a server that answers to any name adds only 
   const shown = await registry.metrics();
   expect(shown).toContain('cutover_shadow_dropped_calls_total{shim="old"} 5');
   expect(shown.match(/^cutover_calls_total/gm)).toHaveLength(MAX_TOOLS + 1);
+});
+
+test('calls do not pile up uncounted where nobody scrapes, and a scrape has them all', async () => {
+  const registry = new Registry();
+  const counts = new EventCounts(registry, new Map());
+  const counted = vi.spyOn(registry.getSingleMetric('cutover_calls_total') as Counter, 'inc');
+  for (let n = 0; n < 1000; n++)
+    counts.count({ type: 'call', endpoint: '', tool: 't', product: null, outcome: 'ok', ms: 1 } as any);
+  expect(counted.mock.calls.length).toBeGreaterThan(500);
+  expect(await registry.getSingleMetricAsString('cutover_call_duration_seconds')).toMatch(/_count\{.*\} 1000$/m);
 });
 
 test("metrics need an operator's token, unless the request is plainly from this machine", async () => {

@@ -1,4 +1,3 @@
-import { isMainThread } from 'node:worker_threads';
 import { loadModule, type Node, parseSync, scanSync } from 'libpg-query';
 import { CutoverError, messageOf } from '../../core/errors.ts';
 import { allowOptimising } from '../../core/v8-flags.ts';
@@ -7,7 +6,7 @@ export const MAX_SQL_BYTES = 256 * 1024;
 export const MAX_SQL_DEPTH = 2000;
 
 await loadModule();
-if (isMainThread) allowOptimising(runAllButTheGrammar);
+allowOptimising(runAllButTheGrammar);
 
 /** The lexer runs, and to word its error so does the code that also writes syntax trees. Optimised, they save a sixth. */
 function runAllButTheGrammar(): void {
