@@ -1,4 +1,4 @@
-// Sends a file through `connect` and two gateways and back: `npm run build && npx tsx bench/file-relay.ts [MEGABYTES]`.
+// Sends a file through `connect` and two gateways and back: `npm run build && node bench/file-relay.ts [MEGABYTES]`.
 // It checks digests and memory, not speed. Peaks come from /proc, so it runs on Linux.
 import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';

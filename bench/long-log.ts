@@ -1,4 +1,4 @@
-// Times `decommission check` and each page's API on a long log: `npm run build && npx tsx bench/long-log.ts [EVENTS]`.
+// Times `decommission check` and each page's API on a long log: `npm run build && node bench/long-log.ts [EVENTS]`.
 import { execFile } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';

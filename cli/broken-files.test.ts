@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { CutoverError } from '../core/errors.ts';
@@ -56,7 +56,7 @@ describe('a configuration', () => {
     };
   }
 
-  test('with any value in any place is read, or refused with its line', () => {
+  test('with any value in any place is read, or refused with its line', async () => {
     const load = loader();
     expect(load(JSON.stringify(good))).toBeUndefined();
     const paths = pathsIn(z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' }));
@@ -75,10 +75,10 @@ describe('a configuration', () => {
       const said = load(JSON.stringify(withHole(good, path)).replace(`"${HOLE}"`, () => value));
       expect(said ?? 'cutover.yaml:1: good').toMatch(/cutover\.yaml:1: \S/);
     });
-    fc.assert(property, { seed, numRuns: 2000 });
+    await fc.assert(property, { seed, numRuns: 2000 });
   });
 
-  test('with any slip of the keyboard is read, or refused by its name', () => {
+  test('with any slip of the keyboard is read, or refused by its name', async () => {
     const load = loader();
     expect(load(yaml)).toBeUndefined();
     const slip = fc.oneof(
@@ -88,15 +88,15 @@ describe('a configuration', () => {
     const property = fc.property(fc.nat(yaml.length), fc.nat(3), slip, (at, lost, bytes) => {
       load(Buffer.concat([Buffer.from(yaml.slice(0, at)), bytes, Buffer.from(yaml.slice(at + lost))]));
     });
-    fc.assert(property, { seed, numRuns: 300 });
+    await fc.assert(property, { seed, numRuns: 300 });
   });
 
-  test('that nests too deeply is refused by its depth', () => {
+  test('that nests too deeply is refused by its depth', async () => {
     const load = loader();
     const property = fc.property(nested(100), (json) => {
       expect(load(`redact: ${json}`)).toMatch(/^\S+:1: .*nests deeper.*$/);
     });
-    fc.assert(property, { seed, numRuns: 6 });
+    await fc.assert(property, { seed, numRuns: 6 });
   });
 
   test('with an unfilled template for a value is refused, and the template is not quoted', () => {
@@ -143,7 +143,7 @@ describe('a call file', () => {
         /nests? deeper than 100 levels/,
       ),
     );
-    const property = fc.asyncProperty(
+    const property = fc.property(
       fc.nat(3),
       fc.constantFrom('\n', '\r\n'),
       broken,
@@ -157,7 +157,7 @@ describe('a call file', () => {
   });
 
   test('that is not UTF-8 is refused as such', async () => {
-    const property = fc.asyncProperty(fc.nat(GOOD.length), fc.integer({ min: 0x80, max: 0xff }), async (at, byte) => {
+    const property = fc.property(fc.nat(GOOD.length), fc.integer({ min: 0x80, max: 0xff }), async (at, byte) => {
       const content = Buffer.concat([Buffer.from(GOOD.slice(0, at)), Buffer.of(byte), Buffer.from(GOOD.slice(at))]);
       expect(await refusalOf(content)).toMatch(/calls\.jsonl.*utf-8/);
     });

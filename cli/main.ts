@@ -1,10 +1,9 @@
 #!/usr/bin/env node
-import module from 'node:module';
+import { enableCompileCache } from 'node:module';
 import { tuneV8 } from '../core/v8-flags.ts';
 
 tuneV8();
-// Node 20 has none.
-(module as { enableCompileCache?(): unknown }).enableCompileCache?.();
+enableCompileCache();
 const { run } = await import('./program.ts');
 
 const stopping = new AbortController();

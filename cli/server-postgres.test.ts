@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { presets } from '../legacy-shims/presets/index.ts';
 import { onCleanup } from '../testing/cleanup.ts';
@@ -110,8 +110,8 @@ test.each(['UTC', 'America/New_York', 'Pacific/Kiritimati', 'Asia/Kathmandu'])(
   'the losses predict exactly what the real server answers in %s',
   async (timeZone) => {
     const { client, route } = await serveShim(serverPostgresEntry(database.url, timeZone), shop);
-    const samples = Object.entries(LITERALS).map(([type, literal]) => {
-      const rows = fc.sample(literal, { seed: 4, numRuns: 300 }).map((text) => `('${text}'::${type})`);
+    const samples = await Array.fromAsync(Object.entries(LITERALS), async ([type, literal]) => {
+      const rows = (await fc.sample(literal, { seed: 4, numRuns: 300 })).map((text) => `('${text}'::${type})`);
       return { type, sql: `select v, array[v, null] as list from (values ${rows}) as given (v)` };
     });
     const ask = () => Promise.all(samples.map(async ({ sql }) => (await client.call('query', { sql })).json));

@@ -23,7 +23,7 @@ describe.each([
     for (const wanted of [(count: number) => count < 3, (count: number) => count % 7 === 0 || count > 900]) {
       const search = { matches: ((event) => wanted(event.count)) as never, limit: 50, mayGoOn: () => false };
       const pages = [await searchBack<any>(log, search)];
-      for (let rest; (rest = pages.at(-1)!.rest); )
+      for (let rest; (rest = pages.at(-1)!.rest);)
         pages.push(await searchBack(log, { ...search, before: rest.before }));
       expect(pages.length).toBeGreaterThan(3);
       expect(pages[0]!.rest!.at).toBeDefined();

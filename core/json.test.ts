@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { canonicalJson, ExactNumber, nestsDeeperThan, parseJson, stringifyJson } from './json.ts';
 
@@ -29,9 +29,9 @@ const { text } = fc.letrec<{ text: string }>((tie) => ({
   ),
 }));
 
-test('any JSON is printed as it was read', () => {
+test('any JSON is printed as it was read', async () => {
   const property = fc.property(text, (json) => void expect(stringifyJson(parseJson(json))).toBe(json));
-  fc.assert(property, { seed: 1, numRuns: 2000, examples: [['{"__proto__":{"sql":"x"},"n":9007199254740993}']] });
+  await fc.assert(property, { seed: 1, numRuns: 2000, examples: [['{"__proto__":{"sql":"x"},"n":9007199254740993}']] });
 });
 
 test('only a number that a double would change is kept as text', () => {

@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { gather, isComputing, isOverworked } from './overwork.ts';
 
 const compute = (ms) => {
-  for (const end = performance.now() + ms; performance.now() < end; );
+  for (const end = performance.now() + ms; performance.now() < end;);
 };
 
 async function spend(how) {

@@ -36,5 +36,5 @@ export class Shutdown {
 
 /** Gives work that is under way at most `limitMs` to finish. */
 export async function drained(isDone: () => boolean, limitMs: number): Promise<void> {
-  for (const deadline = performance.now() + limitMs; !isDone() && performance.now() < deadline; ) await sleep(10);
+  for (const deadline = performance.now() + limitMs; !isDone() && performance.now() < deadline;) await sleep(10);
 }

@@ -17,8 +17,6 @@ export function tuneV8(): void {
   setFlagsFromString('--no-wasm-inlining');
   // V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  // Node 24 otherwise lets the dead buffers of large answers pile up until only a major collection will do.
-  if (process.version.startsWith('v24.')) setFlagsFromString('--scavenger-max-new-space-capacity-mb=8');
 }
 
 /** The WebAssembly functions that first run within `run` are optimised once hot. Only the thread that tuned V8 runs it. */

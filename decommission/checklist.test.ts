@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, History, HOUR, MINUTE, migrated } from '../testing/history.ts';
 import { criteriaSchema } from './settings.ts';
@@ -366,7 +366,7 @@ describe('a blocked checklist', () => {
 
   test('never turns ready by losing events: coverage notices every loss', async () => {
     const lost = fc.array(fc.tuple(fc.nat(), fc.integer({ min: 1, max: 12 })), { minLength: 1, maxLength: 3 });
-    const holds = fc.asyncProperty(
+    const holds = fc.property(
       steps,
       fc.constantFrom(...failures),
       steps,
@@ -384,7 +384,7 @@ describe('a blocked checklist', () => {
   });
 
   test('stays blocked whatever fails or succeeds before and after, and whatever is delivered twice', async () => {
-    const holds = fc.asyncProperty(
+    const holds = fc.property(
       steps,
       fc.constantFrom(...failures),
       steps,

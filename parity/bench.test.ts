@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CutoverError } from '../core/errors.ts';
 import { stringifyJson } from '../core/json.ts';
@@ -122,7 +122,7 @@ describe('for any answer, with waivers on', () => {
 
   test('no change is a match, and only the predicted one is waived', () =>
     fc.assert(
-      fc.asyncProperty(table, fc.nat(), fc.nat(3), cell, sort, async (list, row, column, value, order) => {
+      fc.property(table, fc.nat(), fc.nat(3), cell, sort, async (list, row, column, value, order) => {
         const at = row % list.length;
         const ours = column === 3 ? [...list, list[at]!] : list.with(at, list[at]!.with(column, value) as never);
         const theirs = lost(list);
@@ -137,7 +137,7 @@ describe('for any answer, with waivers on', () => {
 
   test('something is planted, and sound rules let nothing survive', () =>
     fc.assert(
-      fc.asyncProperty(table, sort, fc.subarray(['v']), async (list, order, volatile) => {
+      fc.property(table, sort, fc.subarray(['v']), async (list, order, volatile) => {
         const { event } = await judge(`select * from t ${order}`, rows(...lost(list)), rows(...list), [tenths], {
           volatile,
         });

@@ -101,7 +101,7 @@ export async function* replay(
 
   /**
    * Each trial has its own signal, which goes with it, whatever listeners the servers' clients leave on it.
-   * Node 20's `AbortSignal.any` would keep a reference for every call.
+   * One from `AbortSignal.any` would stay as long as it has a listener.
    */
   function tryNow(item: Item): Promise<Finding> {
     if (stopped) return Promise.reject(cancelled());

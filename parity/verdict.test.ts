@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ExactNumber, stringifyJson } from '../core/json.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
@@ -192,10 +192,10 @@ describe('for any answer', () => {
     return copy;
   }
 
-  test('no change to its rows is a match, and without a window each is a mismatch', () => {
+  test('no change to its rows is a match, and without a window each is a mismatch', async () => {
     const sort = fc.constantFrom('', 'order by v', 'order by 1, 2', 'order by w');
     const window = fc.constantFrom('', '', 'limit 2', 'offset 1', 'limit (select 1)');
-    fc.assert(
+    await fc.assert(
       fc.property(rows, change, sort, window, (list, how, order, cut) => {
         const other = changed(list, how);
         fc.pre(bag(other) !== bag(list));
@@ -206,8 +206,8 @@ describe('for any answer', () => {
     );
   });
 
-  test("a candidate that equals neither of legacy's answers is no match", () => {
-    fc.assert(
+  test("a candidate that equals neither of legacy's answers is no match", async () => {
+    await fc.assert(
       fc.property(rows, change, change, (list, moved, how) => {
         const [again, other] = [changed(list, moved), changed(list, how)];
         const equalsOne = [bag(list), bag(again)].includes(bag(other));
@@ -218,11 +218,11 @@ describe('for any answer', () => {
     );
   });
 
-  test('another order is a match exactly where the SQL promises none', () => {
+  test('another order is a match exactly where the SQL promises none', async () => {
     const shuffled = rows.chain((list) =>
       fc.tuple(fc.constant(list), fc.shuffledSubarray(list, { minLength: list.length })),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(shuffled, fc.constantFrom('order by id, v', 'order by w'), ([list, other], order) => {
         expect(judge('select id, v from t', table(list), table(other)).verdict).toBe('match');
         const { verdict } = judge(`select id, v from t ${order}`, table(list), table(other));

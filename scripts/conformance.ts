@@ -1,4 +1,4 @@
-// Runs the official conformance suite through the gateway: `npm run conformance [-- stdio|http]`. It needs Node 22.
+// Runs the official conformance suite through the gateway: `npm run conformance [-- stdio|http]`.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -17,7 +17,7 @@ const VERSION = '0.2.0-alpha.12';
 const root = join(import.meta.dirname, '..');
 const home = join(root, '.cache', `conformance-${VERSION}`);
 const suite = join(home, 'node_modules', SUITE, 'dist/index.js');
-const cutover = ['--import', import.meta.resolve('tsx'), join(root, 'cli/main.ts')];
+const cutover = [join(root, 'cli/main.ts')];
 
 /** The suite sends no token. This adds one, and keeps Host and Origin. */
 async function proxyTo(port: number, token: string): Promise<Server> {
@@ -66,10 +66,6 @@ async function passes(revision: string, transport: string, shutdown: Shutdown): 
   return (await once(run, 'exit'))[0] === 0;
 }
 
-if (Number.parseInt(process.versions.node, 10) < 22) {
-  console.error('The conformance suite needs Node 22 or later.');
-  process.exit(2);
-}
 if (!existsSync(suite)) {
   mkdirSync(home, { recursive: true });
   execFileSync('npm', ['install', '--prefix', home, '--ignore-scripts', `${SUITE}@${VERSION}`], { stdio: 'inherit' });

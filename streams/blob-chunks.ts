@@ -15,7 +15,7 @@ export async function* chunksOf(bytes: Bytes, size: number, clock: Clock): Bytes
     return taken;
   };
   for await (const piece of bytes) {
-    for (let offset = 0; offset < piece.length; ) {
+    for (let offset = 0; offset < piece.length;) {
       const part = piece.subarray(offset, offset + size - filled);
       chunk.set(part, filled);
       filled += part.length;

@@ -45,7 +45,7 @@ test.each([
   const { send, stored } = await emptyStream();
   await send([1, 2]);
   await send([5, 6]);
-  for (let position = 0, careful = false; position < last; ) {
+  for (let position = 0, careful = false; position < last;) {
     const { count } = await send(range(position + 1, last + 1), careful);
     position += count;
     careful = position < last;

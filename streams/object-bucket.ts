@@ -73,7 +73,7 @@ export class ObjectBucket {
   /** Oldest first, in steps: purging gigabytes at once would hold up the bucket, and outlast a request. */
   async purge(pattern: string): Promise<void> {
     const filter = this.#prefix + pattern;
-    for (let oldest = await this.next(pattern, 0); oldest; ) {
+    for (let oldest = await this.next(pattern, 0); oldest;) {
       const seq = oldest.seq + PURGE_STEP;
       await this.#request(({ manager }) => manager.streams.purge(this.#stream, { filter, seq }).catch(missing));
       oldest = await this.next(pattern, oldest.seq + 1);

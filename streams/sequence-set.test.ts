@@ -1,8 +1,8 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addSequence, type Ranges } from './sequence-set.ts';
 
-test('says what a set would say, and keeps one range for each run of numbers', () => {
+test('says what a set would say, and keeps one range for each run of numbers', async () => {
   const property = fc.property(fc.array(fc.integer({ min: 1, max: 30 }), { size: 'medium' }), (numbers) => {
     const [ranges, set] = [[] as Ranges, new Set<number>()];
     for (const seq of numbers) {
@@ -13,5 +13,5 @@ test('says what a set would say, and keeps one range for each run of numbers', (
     expect(ranges.map(([first]) => first)).toEqual(sorted.filter((seq) => !set.has(seq - 1)));
     expect(ranges.map(([, last]) => last)).toEqual(sorted.filter((seq) => !set.has(seq + 1)));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -56,7 +56,7 @@ export class Shipper {
 
   /** Resolves once the stream holds all that the store holds now. */
   async catchUp(link: NatsLink): Promise<void> {
-    for (const end = this.#store.end(); ; ) if (await this.#inTurn(() => this.#step(link, end))) return;
+    for (const end = this.#store.end(); ;) if (await this.#inTurn(() => this.#step(link, end))) return;
   }
 
   /** Ships what is left, if NATS takes it promptly. The rest waits in the store for the next process. */
@@ -78,7 +78,7 @@ export class Shipper {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
-    for (let due = 0, isLast = false; !isLast && !signal.aborted; ) {
+    for (let due = 0, isLast = false; !isLast && !signal.aborted;) {
       if (!this.#closing) await sleep(POLL_MS);
       isLast = this.#closing;
       try {

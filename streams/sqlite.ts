@@ -42,7 +42,7 @@ export function inTransaction<Result>(sqlite: Sqlite, work: () => Result): Resul
 
 /** SQLite ignores the busy time-out for this switch, so two processes that make a new file together must retry. */
 function enableWal(sqlite: Sqlite): void {
-  for (const deadline = performance.now() + BUSY_TIMEOUT_MS; ; ) {
+  for (const deadline = performance.now() + BUSY_TIMEOUT_MS; ;) {
     try {
       sqlite.exec('pragma journal_mode = wal');
       return;

@@ -16,7 +16,7 @@ async function elsewhere(dataDir: string, code: string) {
   const script = `import { stateOn } from '${new URL('state.ts', import.meta.url)}';
     import { StateFile } from '${new URL('state-file.ts', import.meta.url)}';
     const items = stateOn(new StateFile(process.argv[1])).collection('items'); ${code}`;
-  const args = ['--import', 'tsx', '--input-type=module', '--eval', script, dataDir];
+  const args = ['--input-type=module', '--eval', script, dataDir];
   return (await promisify(execFile)(process.execPath, args)).stdout;
 }
 

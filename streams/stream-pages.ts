@@ -34,7 +34,7 @@ async function fetchPage(link: NatsLink, position: number, stream: string): Prom
 
   async function fill(): Promise<void> {
     const max_bytes = PAGE_BYTES + (link.connection.info?.max_payload ?? 0);
-    for (let bytes = 0, wanted = 0; bytes < PAGE_BYTES && page.length === wanted && wanted < info.num_pending; ) {
+    for (let bytes = 0, wanted = 0; bytes < PAGE_BYTES && page.length === wanted && wanted < info.num_pending;) {
       wanted = Math.min(wanted + FETCH_MESSAGES, info.num_pending);
       for await (const message of await consumer.fetch({ max_bytes, expires: REQUEST_MS })) {
         if (message.info.deliverySequence !== page.length + 1) break;

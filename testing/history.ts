@@ -74,7 +74,7 @@ export class History {
 
   /** Lets time pass, with heartbeats if a server runs. */
   wait(length: number, heartbeats = this.#transport !== undefined): this {
-    for (const end = this.now + length; this.now < end; ) {
+    for (const end = this.now + length; this.now < end;) {
       this.now = Math.min(end, this.now + 2 * MINUTE);
       if (heartbeats) this.#beat('alive');
     }

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const scalar = fc.constantFrom(
   ...['null', 'true', '0', '-1', '1.5', '1e999', '12345678901234567890'],

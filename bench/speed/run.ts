@@ -1,4 +1,4 @@
-// Runs us and our peers in turn on the same data: `npm run bench [-- NAME…]`. It needs Linux, and Node 24 for DBHub.
+// Runs us and our peers in turn on the same data: `npm run bench [-- NAME…]`. It needs Linux.
 import { cpus } from 'node:os';
 import { cleanUp } from '../../testing/cleanup.ts';
 import { queryOnce } from '../../testing/postgres.ts';
@@ -12,7 +12,6 @@ const names = [...Object.keys(workloads), ...Object.keys(limits)];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`There is no "${unknown}". There are: ${names.join(', ')}.`);
-if (Number.parseInt(process.versions.node, 10) < 24) throw new Error('Run this on Node 24: DBHub needs it.');
 
 try {
   installPeers();

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { tempDir } from '../../testing/cleanup.ts';
@@ -105,7 +105,7 @@ test("Claude Code's projects and defaults are read, and a server's own variables
 
 test('any value reaches its server as it was written, or is refused by name', async () => {
   const value = fc.string({ unit: fc.constantFrom(...'a1 \'"`#$\\n=:\n\té{'), maxLength: 10 });
-  const property = fc.asyncProperty(value, value, async (secret, arg) => {
+  const property = fc.property(value, value, async (secret, arg) => {
     const { status, stderr, config } = await imported({
       mcpServers: { s: { command: 'x', args: [arg], env: { A: secret } } },
     });

@@ -46,10 +46,7 @@ export async function shadowVerdicts(
 ): Promise<EventOf<'verdict'>[]> {
   const verdicts: EventOf<'verdict'>[] = [];
   let dropped = 0;
-  const overdue = new AbortController();
-  // Inside `AbortSignal.any`, Node 20 would collect an `AbortSignal.timeout` before it fires.
-  setTimeout(() => overdue.abort(), SHADOW_TIMEOUT_MS).unref();
-  const follow = AbortSignal.any([signal, overdue.signal]);
+  const follow = AbortSignal.any([signal, AbortSignal.timeout(SHADOW_TIMEOUT_MS)]);
   for await (const event of eventsOf(runtime.localLog, { follow })) {
     if (event.type === 'uncompared') dropped += event.count;
     if (event.type === 'verdict' && event.source === 'shadow') verdicts.push(event);

@@ -77,7 +77,7 @@ export async function servePglite(db: PGlite): Promise<string> {
   const queryQueue = new Turns(db) as unknown as QueryQueue;
   const server = createServer((socket) => {
     // The handler ignores a request to cancel, but its sender waits for us to hang up.
-    socket.once('data', (first) => {
+    socket.once('data', (first: Buffer) => {
       if (first.length >= 8 && first.readInt32BE(4) === CANCEL_REQUEST_CODE) socket.end();
     });
     void new PGLiteSocketHandler({ queryQueue, closeOnDetach: true }).attach(socket);

@@ -49,7 +49,7 @@ export async function* topUp({
     samples ??= await samplesOf((call) => ours.callTool(call, harnessContext(signal)));
     const made = (use.takesSql ? generatedQueries : generatedTableCalls)(samples)[Symbol.iterator]();
     function* batch(size: number): Iterable<Item> {
-      for (let left = size; left > 0; ) {
+      for (let left = size; left > 0;) {
         const next = made.next();
         if (next.done) return;
         const { call, settled } = translation.of(next.value);
@@ -62,7 +62,7 @@ export async function* topUp({
     }
 
     // More calls would only bury a mismatch, or repeat what proved nothing.
-    for (let before = Number.POSITIVE_INFINITY, clean = true; missing > 0 && missing < before && clean; ) {
+    for (let before = Number.POSITIVE_INFINITY, clean = true; missing > 0 && missing < before && clean;) {
       before = missing;
       for await (const result of replay(batch(missing), bench, signal, pace)) {
         if (result.evidence) missing--;

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { digestOfText } from '../../core/digest.ts';
 import { CallCheck } from '../../parity/call-check.ts';
@@ -27,7 +27,7 @@ const steps: ((history: History) => unknown)[] = [
 
 test('whatever expires before a summary, the checklist stays the same', async () => {
   const story = fc.array(fc.constantFrom(...steps), { maxLength: 4 });
-  const property = fc.asyncProperty(story, story, fc.nat(), async (before, after, cut) => {
+  const property = fc.property(story, story, fc.nat(), async (before, after, cut) => {
     const history = migrated();
     for (const step of before) await step(history);
     const covered = history.events.length;

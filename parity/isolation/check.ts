@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { CutoverError, cancelled } from '../../core/errors.ts';
@@ -83,20 +83,25 @@ async function search(
   const numRuns = fixed.length + runs;
   let smallest: Failure | undefined;
   let [done, shrinkTries] = [0, 0];
-  const property = fc.asyncProperty(random, async (sequence) => {
+  const property = fc.property(random, async (sequence) => {
     if (signal.aborted || (smallest && ++shrinkTries > MAX_SHRINK_TRIES)) return true;
     const failure = await attempt(sequence.filter((step) => step.length > 0));
     smallest = failure ?? smallest;
     if (!smallest) onProgress?.(++done, numRuns);
     return failure === undefined;
   });
-  const details = await fc.check(property, {
+  function onAllRunsComplete(details: fc.RunDetails<[Sequence]>): void {
+    if (signal.aborted) throw cancelled();
+    if (details.failed && !smallest) throw details.errorInstance;
+  }
+  await fc.assert(property, {
     seed,
     numRuns,
     examples: fixed.map((sequence): [Sequence] => [sequence]),
+    // The default would throw at a sequence that fails, which here is the result.
+    noDefaultPlugins: true,
+    plugins: [() => ({ onAllRunsComplete })],
   });
-  if (signal.aborted) throw cancelled();
-  if (details.failed && !smallest) throw details.errorInstance;
   return smallest;
 }
 

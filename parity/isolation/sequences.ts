@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import type { Call, Calls } from './calls.ts';
 import { databaseProbe, type Probe, pathProbe } from './probes.ts';
 import type { Target } from './subject.ts';

@@ -174,7 +174,6 @@ export class Link implements Provider {
 
   async #fetch(via: readonly string[]): Promise<void> {
     this.#outdated = false;
-    // Not `AbortSignal.timeout`: inside `AbortSignal.any`, Node 20 collects it before it fires.
     const asker = { via, signal: this.#closing.signal, patienceMs: LIST_TIMEOUT_MS };
     const kinds = Object.keys(LISTINGS) as (keyof Offer)[];
     const lists = await Promise.allSettled(kinds.map((kind) => this.#fetchList(kind, asker)));

@@ -6,7 +6,7 @@ import {
   PROTOCOL_VERSION_META_KEY,
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { onCleanup } from '../../testing/cleanup.ts';
 import { product, startCommand, workspace } from '../../testing/cutover.ts';
@@ -147,7 +147,7 @@ describe.each([
 
   test('a message that is cut short is refused as not JSON', async () => {
     const text = withArgument('[12345678901234567890]');
-    const property = fc.asyncProperty(fc.integer({ min: 1, max: text.length - 1 }), async (length) => {
+    const property = fc.property(fc.integer({ min: 1, max: text.length - 1 }), async (length) => {
       const { error } = await send(text.slice(0, length));
       expect(error).toMatchObject({ code: ParseError, message: expect.stringContaining('not valid JSON') });
     });
@@ -167,7 +167,7 @@ describe.each([
       oddJson.map((json) => filled({ ...good, result: HOLE }, json)),
       fc.constant(`{"__proto__":${JSON.stringify(good)},"id":1,"id":12345678901234567890,"id":1}`),
     );
-    const property = fc.asyncProperty(broken, fc.boolean(), async (text, batched) => {
+    const property = fc.property(broken, fc.boolean(), async (text, batched) => {
       const { error } = await send(batched ? `[${JSON.stringify(good)},${text}]` : text);
       expect(error).toMatchObject({ code: InvalidRequest, message: expect.stringMatching(/JSON-RPC/) });
     });
@@ -177,7 +177,7 @@ describe.each([
 
   test('no value of a parameter is taken for a fault of the server', async () => {
     const faults = new Set<string>();
-    const property = fc.asyncProperty(oddJson, async (json) => {
+    const property = fc.property(oddJson, async (json) => {
       for (const [method, params] of REQUESTS) {
         const { name = (params as any).uri } = params as any;
         const { error, result } = await send(filled(requestOf(method, params), json), method, name);
@@ -192,7 +192,7 @@ describe.each([
   });
 
   test('a message that nests too deeply is refused by its depth', async () => {
-    const property = fc.asyncProperty(nested(MAX_REQUEST_DEPTH), async (json) => {
+    const property = fc.property(nested(MAX_REQUEST_DEPTH), async (json) => {
       expect(await send(withArgument(json))).toMatchObject({
         id: 1,
         error: { code: InvalidRequest, message: expect.stringContaining(`${MAX_REQUEST_DEPTH} levels`) },
@@ -203,7 +203,7 @@ describe.each([
   });
 
   test('a message that is too large is refused by its size', async () => {
-    const property = fc.asyncProperty(fc.nat(100_000), fc.constantFrom('a', 'é'), async (excess, letter) => {
+    const property = fc.property(fc.nat(100_000), fc.constantFrom('a', 'é'), async (excess, letter) => {
       const text = letter.repeat((MAX_REQUEST_BYTES + excess) / Buffer.byteLength(letter));
       const { error } = await send(withArgument(`["${text}"]`));
       expect(error).toMatchObject({

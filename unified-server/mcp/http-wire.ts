@@ -132,7 +132,7 @@ export class HttpWire implements Wire {
       answered = true;
       events.refused(id, reason);
     };
-    for (let response = first; isEventStream(response); ) {
+    for (let response = first; isEventStream(response);) {
       const retryMs = await readEvents(response, this.#maxBytes, refused, (event) => {
         last = event.id ?? last;
         deliverEvent(event, events, id);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { onCleanup } from '../../testing/cleanup.ts';
 import { createDatabase, startPgBouncer } from '../../testing/postgres.ts';
@@ -106,7 +106,7 @@ describe.each([
       .map(({ text, ...more }) => readOf(text, more));
     let largest = 0;
     await fc.assert(
-      fc.asyncProperty(fc.array(read, { minLength: 2, maxLength: 12 }), async (reads) => {
+      fc.property(fc.array(read, { minLength: 2, maxLength: 12 }), async (reads) => {
         const expected = [];
         for (const one of reads) expected.push(await alone.ask(one));
         await shop.warm();

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { asBoolean, asFloat, asItIs, asString } from './cells.ts';
 import { cellsOf, dataRowOf, jsonRowsOf } from './data-row.ts';
@@ -6,7 +6,7 @@ import { MessageReader } from './message-reader.ts';
 
 const text = fc.oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'\x01"\\\né') }));
 
-test('copying bytes gives what the encoders give', () => {
+test('copying bytes gives what the encoders give', async () => {
   const cells = new Map([
     [asString, text],
     [asItIs, text],
@@ -26,10 +26,10 @@ test('copying bytes gives what the encoders give', () => {
     expect(json).toBe(head + expected.join() + tail);
     expect(rows.map(dataRowOf).map(cellsOf)).toEqual(rows);
   });
-  fc.assert(holds, { seed: 31, numRuns: 1000 });
+  await fc.assert(holds, { seed: 31, numRuns: 1000 });
 });
 
-test('messages come out whole however they are cut up, until one would pass the allowance', () => {
+test('messages come out whole however they are cut up, until one would pass the allowance', async () => {
   const holds = fc.property(
     fc.array(fc.uint8Array()),
     fc.array(fc.nat(200)),
@@ -50,7 +50,7 @@ test('messages come out whole however they are cut up, until one would pass the 
       expect(seen).toEqual(fitting.length < messages.length ? [...fitting, 'exceeded'] : fitting);
     },
   );
-  fc.assert(holds, { seed: 32, numRuns: 1000 });
+  await fc.assert(holds, { seed: 32, numRuns: 1000 });
 });
 
 test('an answer keeps its text when later ones are written, whatever their size', () => {

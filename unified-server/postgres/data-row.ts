@@ -35,7 +35,7 @@ function lengthAt(row: DataRow, at: number): number {
 
 export function cellsOf(row: DataRow): (string | null)[] {
   const cells: (string | null)[] = [];
-  for (let at = FIRST_CELL; at < row.length; ) {
+  for (let at = FIRST_CELL; at < row.length;) {
     const length = lengthAt(row, at);
     const start = at + 4;
     at = start + Math.max(length, 0);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { identifier, sql } from './sql.ts';
 
@@ -13,8 +13,8 @@ const { part } = fc.letrec((tie) => ({
   ),
 }));
 
-test('a statement that recurs has the text and values that it would have otherwise, whatever came before it', () => {
-  fc.assert(
+test('a statement that recurs has the text and values that it would have otherwise, whatever came before it', async () => {
+  await fc.assert(
     fc.property(part, part, (first, second) => {
       const query = sql`select ${first}, ${second}`;
       expect(query.recurring().statement()).toEqual({ ...query.statement(), recurs: true });

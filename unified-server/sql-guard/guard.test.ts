@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { fixtureDatabase } from '../../testing/postgres.ts';
 import { toolsOn } from '../../testing/tools.ts';
@@ -406,7 +406,7 @@ describe('in any position and spelling', () => {
       '(select ssn from customers)',
       '(select id from orders for update)',
     );
-    const isRefused = fc.asyncProperty(bad, async (sql) => {
+    const isRefused = fc.property(bad, async (sql) => {
       expect((await query(sql)).json.code).toMatch(/^(function_refused|outside_product|denied|not_a_read)$/);
     });
     await fc.assert(isRefused, { seed: 3, numRuns: 400 });
@@ -422,7 +422,7 @@ describe('in any position and spelling', () => {
       '(select id from big_orders order by 1 offset 10 limit 1)',
     );
     await fc.assert(
-      fc.asyncProperty(good, async (sql) => void (await tools.ok('query', { sql }))),
+      fc.property(good, async (sql) => void (await tools.ok('query', { sql }))),
       { seed: 4, numRuns: 200 },
     );
   });

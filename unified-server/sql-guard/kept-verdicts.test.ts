@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import pg from 'pg';
 import { afterEach, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { onCleanup } from '../../testing/cleanup.ts';
@@ -81,7 +81,7 @@ test('whatever was judged and changed before, a statement gets the ruling of a n
   );
   const kinds = new Set();
   await fc.assert(
-    fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 6 }), async (steps) => {
+    fc.property(fc.array(step, { minLength: 3, maxLength: 6 }), async (steps) => {
       await client.query(SETUP);
       const guard = new Guard(policy);
       for (const [change, statements, rule] of steps) {

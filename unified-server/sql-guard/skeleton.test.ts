@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseRead, readStatement } from './read.ts';
 import { skeletonOf } from './skeleton.ts';
@@ -79,7 +79,7 @@ function decisionOf(read: typeof readStatement, sql: string): unknown {
   }
 }
 
-test('a statement is read exactly as the parser reads it, whichever statements came before', () => {
+test('a statement is read exactly as the parser reads it, whichever statements came before', async () => {
   const template = fc
     .array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 })
     .map((chosen) => `select ${chosen.join(', ')}`);
@@ -100,6 +100,6 @@ test('a statement is read exactly as the parser reads it, whichever statements c
     for (const sql of statements.flatMap((one) => [one, one]))
       expect(decisionOf(readStatement, sql), sql).toEqual(decisionOf(parseRead, sql));
   });
-  fc.assert(holds, { seed: 21, numRuns: 2500 });
+  await fc.assert(holds, { seed: 21, numRuns: 2500 });
   expect(shared).toBeGreaterThan(1000);
 });

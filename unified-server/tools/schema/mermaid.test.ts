@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { erDiagram } from './mermaid.ts';
 
@@ -28,8 +28,8 @@ const awkward = fc.constantFrom(
 const name = fc.string({ unit: awkward, minLength: 1, maxLength: 4 });
 const table = (name, column = 'id') => ({ name, columns: [{ name: column, type: column, keys: ['PK'] }] });
 
-test('whatever the names hold, each line is one of the grammar and each table has its own box', () => {
-  fc.assert(
+test('whatever the names hold, each line is one of the grammar and each table has its own box', async () => {
+  await fc.assert(
     fc.property(fc.uniqueArray(name, { minLength: 1 }), name, (names, column) => {
       const edges = names.map((from) => ({ from, to: names[0], columns: [column], optional: true, unique: false }));
       const { mermaid } = erDiagram(
