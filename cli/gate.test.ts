@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { describe, expect, test } from 'vitest';
 import { migration } from '../testing/migration.ts';
 import { startNats } from '../testing/nats.ts';
@@ -118,7 +118,7 @@ test('events that vanish from the end of the file are noticed', async () => {
   await client.call('query', { sql: 'select 1' });
   await server.stop();
   expect((await statuses(cli, 'decommission', 'check', 'old')).coverage).toBe('pass');
-  new Database(join(dir, '.cutover/events.db')).exec(
+  new DatabaseSync(join(dir, '.cutover/events.db')).exec(
     `delete from events where position >= (select max(position) from events where json like '%"call"%')`,
   );
   expect(await statuses(cli, 'decommission', 'check', 'old')).toMatchObject({ coverage: 'unknown', quiet: 'unknown' });

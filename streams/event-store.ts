@@ -58,7 +58,7 @@ export class EventStore {
       // One statement is one transaction, and one crossing into SQLite for all its events.
       const count = Math.min(events.length, MAX_COMMIT);
       this.#inserts[count] ??= this.sqlite.prepare(`insert into events (json) values ${Array(count).fill('(?)')}`);
-      this.#inserts[count].run(events.slice(0, count));
+      this.#inserts[count].run(...events.slice(0, count));
       events.splice(0, count);
       if (++this.#commits % COMMITS_PER_FLUSH === 0) flushAhead(this.#path).catch(() => {});
     }
@@ -110,7 +110,7 @@ export class EventStore {
 
 /**
  * Writes the write-ahead log to disk on another thread, which halves the wait of the next checkpoint. That reports any
- * failure. The checkpoint itself stays on this thread: SQLite before 3.51.3 can lose a commit that races with one.
+ * failure.
  */
 async function flushAhead(path: string): Promise<void> {
   // Closing a file drops the process's locks on it, and SQLite has none on this one.

@@ -1,11 +1,12 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { CutoverError, messageOf } from '../core/errors.ts';
 
-export type Sqlite = Database.Database;
+export type Sqlite = DatabaseSync;
 
 const BUSY_TIMEOUT_MS = 5000;
+const SQLITE_BUSY = 5;
 
 /**
  * Opens a file that several processes share, and brings it up to date.
@@ -14,8 +15,7 @@ const BUSY_TIMEOUT_MS = 5000;
 export function openSqlite(path: string, migrations: readonly string[]): Sqlite {
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    const sqlite = new Database(path);
-    sqlite.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    const sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
     enableWal(sqlite);
     // In WAL mode a commit then survives the death of the process, without waiting for the disk.
     sqlite.exec('pragma synchronous = normal');
@@ -36,7 +36,7 @@ export function inTransaction<Result>(sqlite: Sqlite, work: () => Result): Resul
     return result;
   } finally {
     // SQLite has already rolled back after some failures, a full disk among them.
-    if (sqlite.inTransaction) sqlite.exec('rollback');
+    if (sqlite.isTransaction) sqlite.exec('rollback');
   }
 }
 
@@ -47,7 +47,8 @@ function enableWal(sqlite: Sqlite): void {
       sqlite.exec('pragma journal_mode = wal');
       return;
     } catch (error) {
-      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || performance.now() > deadline) throw error;
+      // The higher bits give the reason for being busy.
+      if (((error as { errcode: number }).errcode & 0xff) !== SQLITE_BUSY || performance.now() > deadline) throw error;
     }
   }
 }

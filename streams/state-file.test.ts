@@ -59,3 +59,9 @@ test('entries expire, are listed by prefix, and stay in their collection', async
   expect([items.get('a/1'), items.list('a/').map(String)]).toEqual([undefined, ['a/2,2']]);
   expect(await items.create('a/1', 4)).toBe(true);
 });
+
+test('an expiry past the safe integers is read back', async () => {
+  const items = open(tempDir()).collection('items');
+  await items.put('far', 1, { expiresAt: 2 ** 60 });
+  expect(items.list()).toEqual([['far', 1]]);
+});

@@ -18,10 +18,11 @@ const MIGRATIONS = [
 
 /** A reader trusts its cache for this long before it looks for other processes' writes, and a writer waits it out. */
 const TRUST_MS = 2;
-const COLUMNS = 'collection, key, json, expires_at as expiresAt, stamp';
+/** As reals, since Node refuses to read an integer past 2^53. */
+const COLUMNS = 'collection, key, json, cast(expires_at as real) as expiresAt, cast(stamp as real) as stamp';
 
 /** One value of the state, as it is stored. */
-export interface StateRecord {
+export type StateRecord = {
   collection: string;
   key: string;
   /** Empty for a value that was deleted, so that the deletion reaches other machines. */
@@ -29,7 +30,7 @@ export interface StateRecord {
   expiresAt: number | null;
   /** Of two records of one key, the later holds. Null for one that never leaves this machine. */
   stamp: number | null;
-}
+};
 
 export type Change = Omit<StateRecord, 'stamp'> & { local?: boolean };
 
@@ -173,7 +174,7 @@ export class StateFile {
   }
 
   #store({ collection, key, json, expiresAt, stamp }: StateRecord, unsent: boolean): void {
-    this.#sql.replace.run([collection, key, json, expiresAt, stamp, Number(unsent)]);
+    this.#sql.replace.run(collection, key, json, expiresAt, stamp, Number(unsent));
   }
 
   async #transaction<Result>(work: () => Result): Promise<Result> {

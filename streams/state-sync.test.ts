@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { onCleanup, tempDir } from '../testing/cleanup.ts';
 import { openLog, ownStream, plainClient, range } from '../testing/event-logs.ts';
@@ -113,7 +113,7 @@ test('a replica that cannot write its copy still obeys changes, says why, and st
   const [one, other] = [await replica(nats), await replica(nats)];
   await Promise.all([one.items.put('token', 'active'), one.items.put('gone', 1)]);
   await expect.poll(() => other.items.list()).toHaveLength(2);
-  const file = new Database(join(other.dataDir, 'state.db'));
+  const file = new DatabaseSync(join(other.dataDir, 'state.db'));
   onCleanup(() => void file.close());
   file.exec("create trigger refuse before insert on entries begin select raise(fail, 'disk is full'); end");
   await Promise.all([one.items.put('token', 'revoked'), one.items.delete('gone'), one.items.put('new', 2)]);
