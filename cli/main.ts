@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { enableCompileCache } from 'node:module';
-import { tuneV8 } from '../core/v8-flags.ts';
+import { setFlagsFromString } from 'node:v8';
 
-tuneV8();
+// V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
+setFlagsFromString('--no-allocation-site-pretenuring');
 enableCompileCache();
 const { run } = await import('./program.ts');
 

@@ -1,19 +1,10 @@
-import { loadModule, type Node, parseSync, scanSync } from 'libpg-query';
+import { loadModule, type Node, parseSync } from 'libpg-query';
 import { CutoverError, messageOf } from '../../core/errors.ts';
-import { allowOptimising } from '../../core/v8-flags.ts';
 
 export const MAX_SQL_BYTES = 256 * 1024;
 export const MAX_SQL_DEPTH = 2000;
 
 await loadModule();
-allowOptimising(runAllButTheGrammar);
-
-/** The lexer runs, and to word its error so does the code that also writes syntax trees. Optimised, they save a sixth. */
-function runAllButTheGrammar(): void {
-  try {
-    scanSync("select a.b = 1, '");
-  } catch {}
-}
 
 export function tooDeep(): CutoverError {
   const message = `The SQL nests deeper than the limit of ${MAX_SQL_DEPTH} levels.`;
