@@ -40,7 +40,7 @@ test.each(['2025 http', '2025 sse', '2026 http'])(
   async (kind) => {
     const address = await fixture(kind);
     await fetch('data:,');
-    const [shared, key] = [globalThis as any, Symbol.for('undici.globalDispatcher.1')];
+    const [shared, key] = [globalThis as any, Symbol.for('undici.globalDispatcher.2')];
     const usual = shared[key];
     shared[key] = new usual.constructor({ headersTimeout: 500, bodyTimeout: 500 });
     onCleanup(() => {

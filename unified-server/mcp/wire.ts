@@ -67,7 +67,7 @@ interface Dispatcher {
 }
 
 /** Where Node keeps what `fetch` sends its requests through. */
-const NODE_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
+const NODE_DISPATCHER = Symbol.for('undici.globalDispatcher.2');
 const untimed: Dispatcher = {
   dispatch: (options, handler) =>
     (Reflect.get(globalThis, NODE_DISPATCHER) as Dispatcher).dispatch(

@@ -87,7 +87,7 @@ describe('parameters', () => {
       .oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'"\\{}, \n', 'NULL') }))
       .filter((one) => !one.includes('\0'));
     const double = fc.double({ noNaN: true, noDefaultInfinity: true }).filter((one) => !Object.is(one, -0));
-    const roundTrip = fc.property(text, fc.array(fc.option(text)), double, async (...values) => {
+    const roundTrip = fc.property(fc.tuple(text, fc.array(fc.option(text)), double), async (values) => {
       expect(JSON.parse((await query('select $1::text, $2::text[], $3::float8', values)).text).rows).toEqual([values]);
     });
     await fc.assert(roundTrip, { seed: 1, numRuns: 150 });
