@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CutoverError } from '../core/errors.ts';
-import { stringifyJson } from '../core/json.ts';
 import type { Dossier } from '../decommission/dossier.ts';
 import { Gate } from '../decommission/gate.ts';
 import { Routes } from '../legacy-shims/routes.ts';
@@ -62,7 +61,7 @@ export function operatorOf({ tokens }: Runtime, { environment }: Terminal): Prin
 async function fileDossier(dossier: Dossier, folder: string): Promise<string[]> {
   const stem = join(folder, `${dossier.subject.stamp.shim}-${dossier.decidedAt.replace(/[-:.]/g, '')}`);
   await mkdir(folder, { recursive: true });
-  await writeFile(`${stem}.json`, `${stringifyJson(dossier, 2)}\n`, { flush: true });
+  await writeFile(`${stem}.json`, `${JSON.stringify(dossier, null, 2)}\n`, { flush: true });
   await writeFile(`${stem}.md`, await dossierMarkdown(dossier), { flush: true });
   return [`${stem}.json`, `${stem}.md`];
 }

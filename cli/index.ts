@@ -3,7 +3,6 @@ import type * as isolation from './isolation.ts';
 
 export { z } from 'zod';
 export { CutoverError, type ErrorCode } from '../core/errors.ts';
-export { stringifyJson } from '../core/json.ts';
 export { type Case, type Criterion, type Finding, fail, pass, unknown } from '../decommission/criteria/criterion.ts';
 export type { OurTools } from '../legacy-shims/presets/our-tools.ts';
 export type { Preset } from '../legacy-shims/presets/preset.ts';

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../core/json.ts';
 import type { Failure, IsolationReport, ShownCall } from '../parity/isolation/report.ts';
 import { printable } from './table.ts';
 
@@ -44,7 +43,7 @@ function describeFailure({ sequence, call, expected, got }: Failure): string[] {
 
 function describeCall({ kind, target, tool, arguments: given }: ShownCall): string {
   const remark = kind === 'ungranted' || kind === 'unlisted' ? `with a token that lacks ${target}` : remarks[kind];
-  return `${tool} ${stringifyJson(given)}${remark ? ` (${remark})` : ''}`;
+  return `${tool} ${JSON.stringify(given)}${remark ? ` (${remark})` : ''}`;
 }
 
 function listed(title: string, lines: readonly string[]): string[] {

@@ -3,7 +3,6 @@ import { access, constants, mkdir } from 'node:fs/promises';
 import { dirname, extname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { CutoverError, messageOf } from '../core/errors.ts';
-import { stringifyJson } from '../core/json.ts';
 import type { Invocation, Report } from './invocation.ts';
 
 const FORMAT_OF_ENDING: Record<string, string> = { '.json': 'json', '.md': 'markdown', '.xml': 'junit' };
@@ -59,7 +58,7 @@ async function* piecesOf(report: Report, format: string): AsyncIterable<string> 
 }
 
 async function* jsonOf({ json, results }: Report): AsyncIterable<string> {
-  const head = stringifyJson(json, 2);
+  const head = JSON.stringify(json, null, 2);
   if (!results) return yield `${head}\n`;
   yield `${head.slice(0, -'\n}'.length)},\n  "results": [`;
   let separator = '';

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canonicalJson, ExactNumber, nestsDeeperThan, parseJson, stringifyJson } from './json.ts';
+import { canonicalJson, ExactNumber, nestsDeeperThan, parseJson } from './json.ts';
 
 const unsafeNumber = fc.stringMatching(/^-?[1-9](\d{20,30}|\.\d{20,30}[1-9]|[eE][-+]?[4-9]\d\d)$/);
 const key = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('__proto__', 'constructor', 'toJSON', '"\\'));
@@ -30,7 +30,7 @@ const { text } = fc.letrec<{ text: string }>((tie) => ({
 }));
 
 test('any JSON is printed as it was read', async () => {
-  const property = fc.property(text, (json) => void expect(stringifyJson(parseJson(json))).toBe(json));
+  const property = fc.property(text, (json) => void expect(JSON.stringify(parseJson(json))).toBe(json));
   await fc.assert(property, { seed: 1, numRuns: 2000, examples: [['{"__proto__":{"sql":"x"},"n":9007199254740993}']] });
 });
 
@@ -49,7 +49,7 @@ test.each(['{9007199254740993:1}', '[9007199254740993,]', '[9007199254740993,"']
 
 test('a long string full of escapes is read beside an exact number', () => {
   const json = `[9007199254740993,"${'\\n'.repeat(8_000_000)}"]`;
-  expect(stringifyJson(parseJson(json)) === json).toBe(true);
+  expect(JSON.stringify(parseJson(json)) === json).toBe(true);
 });
 
 test('canonical JSON ignores the order of keys, and not of members', () => {

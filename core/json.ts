@@ -1,12 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { isSafeNumber, parse } from 'lossless-json';
 
-// Random, so that no text from outside can pose as a number.
-const MARK = `exact-${randomUUID()}:`;
-const MARKED = new RegExp(`"${MARK}([-+.eE\\d]+)"`, 'g');
-let marksWritten = 0;
-
-/** A JSON number that a double cannot hold, kept as it was written. */
+/** A JSON number that a double cannot hold, kept as it was written. `JSON.stringify` prints it so. */
 export class ExactNumber {
   readonly text: string;
 
@@ -18,10 +12,8 @@ export class ExactNumber {
     return this.text;
   }
 
-  /** Node 20 has no `JSON.rawJSON`, so the digits travel as a marked string until `stringifyJson` unmarks it. */
-  toJSON(): string {
-    marksWritten++;
-    return MARK + this.text;
+  toJSON(): unknown {
+    return JSON.rawJSON(this.text);
   }
 }
 
@@ -53,26 +45,19 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** `JSON.stringify`, except that an `ExactNumber` keeps its digits. */
-export function stringifyJson(value: unknown, indent?: number): string {
-  const before = marksWritten;
-  const text = JSON.stringify(value, null, indent);
-  return marksWritten === before ? text : text.replace(MARKED, '$1');
-}
-
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
 /** `String` for a value from outside. `String` itself throws at an object that has a key named `toString`. */
 export function asText(value: unknown): string {
-  return typeof value === 'object' ? stringifyJson(value) : String(value);
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
 /** The same text for the same value, whatever the order of its keys. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isObject(value)) return Object.is(value, -0) ? '-0' : stringifyJson(value ?? null);
+  if (!isObject(value)) return Object.is(value, -0) ? '-0' : JSON.stringify(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)}}`;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ExactNumber, stringifyJson } from './json.ts';
+import { ExactNumber } from './json.ts';
 import { hideByLook, Secrets } from './secrets.ts';
 
 test.each([
@@ -23,7 +23,7 @@ test('a known secret is hidden wherever it stands, even where it starts with ano
 
 test('values under secret or configured keys are hidden, and the rest stays exact', () => {
   const given = { db_password: 1, apiKey: 'k', nested: [{ ssn: 'n' }], id: new ExactNumber('9007199254740993') };
-  expect(stringifyJson(new Secrets(['ssn']).hideIn(given))).toBe(
+  expect(JSON.stringify(new Secrets(['ssn']).hideIn(given))).toBe(
     '{"db_password":"[redacted]","apiKey":"[redacted]","nested":[{"ssn":"[redacted]"}],"id":9007199254740993}',
   );
 });

@@ -1,5 +1,5 @@
 import { CutoverError } from '../core/errors.ts';
-import { isObject, stringifyJson } from '../core/json.ts';
+import { isObject } from '../core/json.ts';
 import { type Answer, failure, type OtherRequest, type Tool } from '../unified-server/mcp/tool-source.ts';
 
 export type OtherAnswer = Answer<Record<string, unknown>>;
@@ -27,6 +27,6 @@ export function notOffered({ method }: OtherRequest): OtherAnswer {
 export function asToolAnswer(answer: OtherAnswer, comparable: (text: string) => string): Answer {
   const [first, ...others] = Array.isArray(answer.result.contents) ? answer.result.contents : [];
   if (!isObject(first) || typeof first.text !== 'string') return answer as Answer;
-  const texts = [comparable(first.text), stringifyJson([first.uri, first.mimeType, ...others])];
+  const texts = [comparable(first.text), JSON.stringify([first.uri, first.mimeType, ...others])];
   return { ...answer, result: { content: texts.map((text) => ({ type: 'text', text })) } };
 }

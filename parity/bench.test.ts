@@ -1,7 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CutoverError } from '../core/errors.ts';
-import { stringifyJson } from '../core/json.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { type Answer, failure, textResult } from '../unified-server/mcp/tool-source.ts';
 import { Bench } from './bench.ts';
@@ -14,7 +13,7 @@ import { waiverSchema } from './waivers/waiver.ts';
 const ok = (text: string): Answer => ({ result: textResult(text), outcome: 'ok' });
 const failed = (text: string): Answer => ({ result: textResult(text), outcome: 'error', code: 'upstream_error' });
 const rows = (...cells: unknown[][]) =>
-  ok(stringifyJson({ columns: ['id', 'v', 'w'].slice(0, cells[0]?.length).map((name) => ({ name })), rows: cells }));
+  ok(JSON.stringify({ columns: ['id', 'v', 'w'].slice(0, cells[0]?.length).map((name) => ({ name })), rows: cells }));
 
 const cut = (cell: unknown) => (typeof cell === 'string' ? cell.replace(/^(\d+\.\d)\d+$/, '$1') : cell);
 const format = { ...defaultPreset, losses: [{ name: 'tenths', reason: 'Cuts digits', predict: cut }] };
@@ -118,7 +117,7 @@ describe('for any answer, with waivers on', () => {
   const table = fc.array(fc.tuple(cell, cell, cell), { minLength: 1, maxLength: 4 });
   const sort = fc.constantFrom('', 'order by v', 'order by 1, 2', 'order by z', 'order by v limit 2');
   const lost = (list: unknown[][]) => list.map((row) => row.map(cut));
-  const bag = (list: unknown[][]) => String(list.map((row) => stringifyJson(row)).sort());
+  const bag = (list: unknown[][]) => String(list.map((row) => JSON.stringify(row)).sort());
 
   test('no change is a match, and only the predicted one is waived', () =>
     fc.assert(

@@ -1,5 +1,4 @@
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
-import { stringifyJson } from '../core/json.ts';
 import { REDACTED } from '../core/secrets.ts';
 import type { Tool, ToolCall } from '../unified-server/mcp/tool-source.ts';
 
@@ -34,7 +33,7 @@ export class CallCheck {
     if (stranger) return { code: 'invalid_arguments', message: `no argument "${stranger}"` };
 
     // What was hidden cannot be judged, but all that is beside it can.
-    const hidden = call.redacted ? names.filter((name) => stringifyJson(call.arguments[name]).includes(REDACTED)) : [];
+    const hidden = call.redacted ? names.filter((name) => JSON.stringify(call.arguments[name]).includes(REDACTED)) : [];
     const key = JSON.stringify([call.tool, hidden]);
     let validate = this.#validators.get(key);
     if (!validate) {
@@ -47,7 +46,7 @@ export class CallCheck {
       this.#validators.set(key, validate);
     }
     // A schema knows an exact number only as a plain one.
-    const { valid, errorMessage = '' } = validate(JSON.parse(stringifyJson(call.arguments)));
+    const { valid, errorMessage = '' } = validate(JSON.parse(JSON.stringify(call.arguments)));
     return valid ? undefined : { code: 'invalid_arguments', message: errorMessage.replace(/(^|, )data[/ ]/g, '$1') };
   }
 }

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../core/json.ts';
 import type { Secrets } from '../core/secrets.ts';
 import { shortened } from '../core/words.ts';
 import type { Collection, State } from '../streams/state.ts';
@@ -84,7 +83,7 @@ export function excerptOf(
   const { columns: maxColumns, cellLength, textLength } = EXCERPT_LIMITS;
   // Hidden before it is cut, or the start of a secret could stay. The column's name may be what marks it as one.
   const shown = (value: unknown, name = ''): string =>
-    shortened(stringifyJson(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
+    shortened(JSON.stringify(Object.values(secrets.hideIn({ [name]: value }))[0]), cellLength);
   const { differences } = exhibits;
   const located = differences.flatMap(({ place }) => place ?? []);
 
@@ -111,7 +110,7 @@ export function excerptOf(
     const table = exhibits[side];
     if (table) return rowsOf(table, side);
     const error = errorTextOf(run.answer);
-    const text = error ?? stringifyJson(secrets.hideIn(run.answer.result));
+    const text = error ?? JSON.stringify(secrets.hideIn(run.answer.result));
     return { kind: error === undefined ? 'text' : 'error', text: shortened(secrets.hide(text), textLength) };
   }
 
@@ -119,7 +118,7 @@ export function excerptOf(
   const names = exhibits.legacy?.columns ?? [];
   return {
     tool: call.tool,
-    arguments: shortened(stringifyJson(logged), textLength),
+    arguments: shortened(JSON.stringify(logged), textLength),
     redacted: call.redacted ?? logged !== call.arguments,
     traits: traitsOf(format.statementOf(call)?.sql),
     differences: differences.map(({ path, place, legacy, candidate }) => {

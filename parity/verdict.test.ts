@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ExactNumber, stringifyJson } from '../core/json.ts';
+import { ExactNumber } from '../core/json.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
 import { type Answer, failure, textResult } from '../unified-server/mcp/tool-source.ts';
 import { readStatement } from '../unified-server/sql-guard/read.ts';
@@ -16,7 +16,7 @@ const failed = (text: string): Answer => ({ result: textResult(text), outcome: '
 /** Rows are written `1a 2b`, one character a cell, or as arrays. */
 function table(rows: string | unknown[][], names = ['id', 'v'], more = {}) {
   const cells = typeof rows === 'string' ? rows.split(' ').map((row) => [...row]) : rows;
-  return ok(stringifyJson({ columns: names.map((name) => ({ name })), rows: cells, truncated: false, ...more }));
+  return ok(JSON.stringify({ columns: names.map((name) => ({ name })), rows: cells, truncated: false, ...more }));
 }
 
 function judge(sql: string, legacy: Answer, candidate: Answer, legacyAgain?: Answer, params: unknown[] = []) {
@@ -180,7 +180,7 @@ describe('for any answer', () => {
     fc.constantFrom(0, 1, '1', '', null, 'null', true, [1, 2], [2, 1], { a: 1 }, '2026-01-01'),
   );
   const rows = fc.array(fc.tuple(cell, cell), { minLength: 1, maxLength: 5 });
-  const bag = (list: unknown[][]) => String(list.map((row) => stringifyJson(row)).sort());
+  const bag = (list: unknown[][]) => String(list.map((row) => JSON.stringify(row)).sort());
   const change = fc.tuple(fc.constantFrom('drop', 'repeat', 'set', 'swap'), fc.nat(), fc.nat(), cell);
   function changed(list: unknown[][], [kind, one, other, value]: [string, number, number, unknown]) {
     const copy = list.map((row) => [...row]);
@@ -226,7 +226,7 @@ describe('for any answer', () => {
       fc.property(shuffled, fc.constantFrom('order by id, v', 'order by w'), ([list, other], order) => {
         expect(judge('select id, v from t', table(list), table(other)).verdict).toBe('match');
         const { verdict } = judge(`select id, v from t ${order}`, table(list), table(other));
-        expect(verdict).toBe(stringifyJson(list) === stringifyJson(other) ? 'match' : 'mismatch');
+        expect(verdict).toBe(JSON.stringify(list) === JSON.stringify(other) ? 'match' : 'mismatch');
       }),
       seeded,
     );

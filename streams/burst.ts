@@ -1,5 +1,4 @@
 import { createInbox, type Msg, MsgHdrsImpl } from '@nats-io/transport-node';
-import { stringifyJson } from '../core/json.ts';
 import type { StoredEvent } from './event-store.ts';
 import type { LogEvent } from './events.ts';
 import { putLargeEvent } from './large-events.ts';
@@ -41,7 +40,8 @@ export async function sendBurst(
   for (const { position, json } of events) {
     const event = JSON.parse(json) as LogEvent;
     let data = Buffer.from(json);
-    if (data.length > maxBytes - HEADER_ROOM) data = Buffer.from(stringifyJson(await putLargeEvent(link, event, json)));
+    if (data.length > maxBytes - HEADER_ROOM)
+      data = Buffer.from(JSON.stringify(await putLargeEvent(link, event, json)));
     messages.push({ position, id: event.id, subject: subjectOf(link.config.subjectPrefix, event), data });
   }
 

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Clock } from '../core/clock.ts';
 import { CutoverError, messageOf } from '../core/errors.ts';
-import { stringifyJson } from '../core/json.ts';
 import { isOverworked } from '../core/overwork.ts';
 import { decodeEvent, type Entry, type EventLog, type ReadOptions, startOf, type Watch } from './event-log.ts';
 import type { EventStore } from './event-store.ts';
@@ -102,7 +101,7 @@ export class EmbeddedLog implements EventLog {
   }
 
   #enqueue(body: EventBody): void {
-    const fields = stringifyJson(body).slice(1);
+    const fields = JSON.stringify(body).slice(1);
     const seq = ++this.#seq;
     const now = this.#clock();
     if (now !== this.#last.now) this.#last = { now, at: new Date(now).toISOString() };

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Msg } from '@nats-io/transport-node';
 import { type CryptoKey, compactDecrypt, exportJWK, generateKeyPair, type JWK } from 'jose';
 import { CutoverError, cancelled } from '../core/errors.ts';
-import { parseJson, stringifyJson } from '../core/json.ts';
+import { parseJson } from '../core/json.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Stamp } from './events.ts';
 import {
@@ -148,7 +148,7 @@ export class JobDispatcher<Job, Result> {
   }
 
   #grant(link: NatsLink, open: Open<Job, Result> | undefined): string {
-    const worded = (grant: Grant<Job>): string => stringifyJson(grant);
+    const worded = (grant: Grant<Job>): string => JSON.stringify(grant);
     if (!open) return worded({ status: 'settled' });
     if (performance.now() - open.heardAt < LEASE_MS) return worded({ status: 'taken' });
     open.heardAt = performance.now();

@@ -4,7 +4,7 @@ import type { Consumer, JsMsg } from '@nats-io/jetstream';
 import { type Msg, RequestError, TimeoutError } from '@nats-io/transport-node';
 import { CompactEncrypt, type JWK } from 'jose';
 import { toCutoverError } from '../core/errors.ts';
-import { parseJson, stringifyJson } from '../core/json.ts';
+import { parseJson } from '../core/json.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Stamp } from './events.ts';
 import {
@@ -195,6 +195,6 @@ export class JobWorker<Job, Result> {
 
 /** An outcome may hold rows, and any subscriber reads any message. */
 function seal(outcome: Outcome<unknown>, key: JWK): Promise<string> {
-  const encryption = new CompactEncrypt(Buffer.from(stringifyJson(outcome)));
+  const encryption = new CompactEncrypt(Buffer.from(JSON.stringify(outcome)));
   return encryption.setProtectedHeader({ alg: 'ECDH-ES', enc: 'A256GCM' }).encrypt(key);
 }

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../core/json.ts';
 import type { Change, StateFile } from './state-file.ts';
 
 /** A machine that is cut off for longer than this can bring a deleted value back. */
@@ -35,7 +34,7 @@ export function stateOn(file: StateFile, shared: Pick<StateFile, 'write'> & { is
     collection<Value>(collection: string, { local = false } = {}): Collection<Value> {
       const writer = local ? file : shared;
       const change = (key: string, value?: Value, { expiresAt }: PutOptions = {}): Change => {
-        const json = value === undefined ? '' : stringifyJson(value);
+        const json = value === undefined ? '' : JSON.stringify(value);
         return { collection, key, json, expiresAt: expiresAt ?? null, local };
       };
       return {

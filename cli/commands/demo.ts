@@ -1,5 +1,4 @@
 import { cancelled } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import type { Chapter } from '../demo/chapter.ts';
 import { type Stage, setStage } from '../demo/stage.ts';
 import { story } from '../demo/story.ts';
@@ -25,7 +24,7 @@ export async function demo(invocation: Invocation<{ once?: boolean }>): Promise<
   });
   for await (const chapter of story(stage, invocation)) tell(chapter);
   if (!options.once) tell(await invitation(stage));
-  if (options.json) stdout.write(`${stringifyJson(figures, 2)}\n`);
+  if (options.json) stdout.write(`${JSON.stringify(figures, null, 2)}\n`);
   if (!options.once) await untilAborted(signal);
 }
 

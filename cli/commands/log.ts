@@ -1,6 +1,5 @@
 import { pipeline } from 'node:stream/promises';
 import { CutoverError, cancelled } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import type { Entry } from '../../streams/event-log.ts';
 import type { Invocation } from '../invocation.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
@@ -35,7 +34,7 @@ async function print(invocation: Invocation, entries: AsyncIterable<Entry>, cutS
   async function* lines(): AsyncIterable<string> {
     for await (const { event } of entries) {
       cutShort?.throwIfAborted();
-      yield `${stringifyJson(event)}\n`;
+      yield `${JSON.stringify(event)}\n`;
     }
   }
   await pipeline(lines, invocation.stdout, { end: false }).catch((error) => {

@@ -1,5 +1,4 @@
 import { CutoverError } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import type { Secrets } from '../../core/secrets.ts';
 import { counted, shortened } from '../../core/words.ts';
 import { groupMismatches } from '../../parity/mismatches.ts';
@@ -121,7 +120,7 @@ function originOf({ from, line }: Result): string {
 }
 
 function describeCall(result: Result): string {
-  const call = `${result.tool} ${result.arguments ? stringifyJson(result.arguments) : ''}`;
+  const call = `${result.tool} ${result.arguments ? JSON.stringify(result.arguments) : ''}`;
   const shown = shortened(call, MAX_CALL_LENGTH);
   return `${shown} (${originOf(result)})`;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { shortened } from '../../core/words.ts';
 import type { EventOf, LogEvent } from '../../streams/events.ts';
 import { isGranted, type Principal } from '../../unified-server/access/principal.ts';
@@ -67,7 +67,7 @@ function maySeeOtherEnd(operator: Principal, call: Call): boolean {
 
 function rowOf(call: Call): CallRow {
   const { id, at, caller, client, tool, product, instance, outcome, code, ms, side } = call;
-  const text = stringifyJson(call.arguments);
+  const text = JSON.stringify(call.arguments);
   const shown = shortened(text, MAX_ARGUMENTS_LENGTH);
   return { id, at, caller, client, tool, product, instance, outcome, code, ms, side, arguments: shown };
 }

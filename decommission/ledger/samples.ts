@@ -1,4 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
 import { callDigest, shapeOfRepeated } from '../../parity/shape.ts';
 import { legacyAnswered } from '../../parity/usage.ts';
 import type { EventOf } from '../../streams/events.ts';
@@ -49,7 +48,7 @@ export function observeSample(samples: Samples, call: EventOf<'call'>, at: numbe
   const digest = callDigest(call);
   const known = samples.kept.get(digest);
   const sample = known ?? {
-    arguments: stringifyJson(call.arguments),
+    arguments: JSON.stringify(call.arguments),
     redacted: call.redacted,
     shapes: shapesIn(call.arguments),
     fates: {},

@@ -1,4 +1,4 @@
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { type Table, tableOfObjects } from '../../parity/format.ts';
 import { type CallToolResult, textResult } from '../../unified-server/mcp/tool-source.ts';
 import { RpcError } from '../requests.ts';
@@ -10,7 +10,7 @@ import type { Preset } from './preset.ts';
 import { type OldFailure, type OldTool, sqlOf, standIn, wordsOf } from './stand-in.ts';
 
 function success(data: object): CallToolResult {
-  return textResult(stringifyJson({ success: true, data }, 2));
+  return textResult(JSON.stringify({ success: true, data }, null, 2));
 }
 
 /** DBHub answers for each piece between semicolons, even one that is only a comment. */
@@ -62,7 +62,7 @@ const failed: OldFailure = (error, tool) => {
   const searchCode = error.code === 'not_found' ? 'SCHEMA_NOT_FOUND' : 'SEARCH_ERROR';
   const code = tool === searchListing.name ? searchCode : 'EXECUTION_ERROR';
   return {
-    result: { ...textResult(stringifyJson({ success: false, error: wordsOf(error), code }, 2)), isError: true },
+    result: { ...textResult(JSON.stringify({ success: false, error: wordsOf(error), code }, null, 2)), isError: true },
   };
 };
 

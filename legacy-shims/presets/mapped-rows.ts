@@ -1,4 +1,4 @@
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { type Table, tableOfObjects } from '../../parity/format.ts';
 import { type Answer, textResult } from '../../unified-server/mcp/tool-source.ts';
 import type { RowShape } from '../mapping.ts';
@@ -40,7 +40,7 @@ export function writeRows(ours: TypedRows, shape: RowShape): Pick<Answer, 'resul
   const types = [...columnTypes.values()];
   const byPlace = new Map(placesOf(types).map((place, index) => [place, types[index] as string]));
   return {
-    result: textResult(stringifyJson(json)),
+    result: textResult(JSON.stringify(json)),
     columnTypes: asObjects || shape.columnsKey ? columnTypes : byPlace,
   };
 }

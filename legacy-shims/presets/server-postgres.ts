@@ -1,6 +1,6 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import { CutoverError, toCutoverError } from '../../core/errors.ts';
-import { canonicalJson, parseJson, stringifyJson } from '../../core/json.ts';
+import { canonicalJson, parseJson } from '../../core/json.ts';
 import { tableOfObjects } from '../../parity/format.ts';
 import { type Answer, failure, textResult } from '../../unified-server/mcp/tool-source.ts';
 import { notOffered, RESOURCE_READ, RpcError } from '../requests.ts';
@@ -22,7 +22,7 @@ const query: OldTool = {
   },
   async run({ sql }, ours) {
     const { names, rows, columnTypes } = oldRows(lastNameWins(await ours.table('query', { sql })), nodePostgres);
-    return { result: { ...textResult(stringifyJson(objectsOf(names, rows), 2)), isError: false }, columnTypes };
+    return { result: { ...textResult(JSON.stringify(objectsOf(names, rows), null, 2)), isError: false }, columnTypes };
   },
 };
 
@@ -53,7 +53,7 @@ async function readResource(ours: OurTools, uri: unknown): Promise<Record<string
   const tables = (await visibleRelations(ours)).filter(({ name }) => name === percentDecoded(written));
   const columns = (await Promise.all(tables.map((table) => visibleColumns(ours, table)))).flat();
   const rows = columns.map(({ name, type }) => ({ column_name: name, data_type: type }));
-  return { contents: [{ uri, mimeType, text: stringifyJson(rows, 2) }] };
+  return { contents: [{ uri, mimeType, text: JSON.stringify(rows, null, 2) }] };
 }
 
 /** `@modelcontextprotocol/server-postgres` 0.6.2. */

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
 import { tableOfObjects } from '../../parity/format.ts';
 import { textResult } from '../../unified-server/mcp/tool-source.ts';
 import { RpcError } from '../requests.ts';
@@ -28,7 +27,8 @@ const executeSql: OldTool = {
     const { rows, columnTypes } = oldRows(table, pgx);
     // Written by hand, since a row keeps its columns' order and repeats a key for a repeated name.
     const keys = table.columns.map(({ name }) => JSON.stringify(name));
-    const textOf = (row: unknown[]): string => `{${row.map((cell, index) => `${keys[index]}:${stringifyJson(cell)}`)}}`;
+    const textOf = (row: unknown[]): string =>
+      `{${row.map((cell, index) => `${keys[index]}:${JSON.stringify(cell)}`)}}`;
     return { result: { content: rows.map((row) => ({ type: 'text', text: goEscaped(textOf(row)) })) }, columnTypes };
   },
 };

@@ -1,5 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
-
 /** Turns one of our cells, which is never null, into another server's form of it. */
 export type Convert = (cell: unknown) => unknown;
 
@@ -36,7 +34,7 @@ function arrayText(value: unknown): string {
   if (Array.isArray(value)) return `{${value.map(arrayText)}}`;
   if (value === null) return 'NULL';
   if (typeof value === 'boolean') return value ? 't' : 'f';
-  const text = typeof value === 'string' ? value : stringifyJson(value);
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
   return /^(null)?$|[{},"\\ \t\n\r\v\f]/i.test(text) ? `"${text.replace(/["\\]/g, '\\$&')}"` : text;
 }
 

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, closeSync, createReadStream, openSync, unlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { stringifyJson } from '../../core/json.ts';
 
 const MAX_LINE_LENGTH = 64 * 1024 * 1024;
 const WRITE_LENGTH = 64 * 1024;
@@ -35,7 +34,7 @@ export class Spool {
   }
 
   add(value: unknown): void {
-    this.#unwritten += `${stringifyJson(value)}\n`;
+    this.#unwritten += `${JSON.stringify(value)}\n`;
     if (this.#unwritten.length >= WRITE_LENGTH) this.#write();
     this.length++;
   }

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
 import {
   type Answer,
   type CallContext,
@@ -36,7 +35,7 @@ export function bridge(upstream: Upstream, remote: Remote, folders: AllowedFolde
     });
     const described = listed.isDynamic && call.tool === 'describe_tool' && describedIn(answer);
     if (!described || marksOf(described).size === 0) return answer;
-    return { ...answer, result: textResult(stringifyJson(asLocal(described, folders.paths))) };
+    return { ...answer, result: textResult(JSON.stringify(asLocal(described, folders.paths))) };
   }
 
   return {

@@ -1,7 +1,6 @@
 import MiniSearch from 'minisearch';
 import { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import {
   type Answer,
   type CallContext,
@@ -41,7 +40,7 @@ export const dynamicTools: Tool[] = Object.entries(inputs).map(([tool, input]) =
 
 /** Answers the three fixed tools from what `source` shows this caller. Any other name goes to `source` as it is. */
 export async function callDynamically(source: ToolSource, call: ToolCall, context: CallContext): Promise<Answer> {
-  const ok = (json: unknown): Answer => ({ result: textResult(stringifyJson(json)), outcome: 'ok' });
+  const ok = (json: unknown): Answer => ({ result: textResult(JSON.stringify(json)), outcome: 'ok' });
   try {
     if (call.tool === 'search_tools')
       return ok(search(await source.listTools(context), parseArguments(inputs.search_tools, call)));

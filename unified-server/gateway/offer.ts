@@ -1,5 +1,5 @@
 import { specTypeSchemas } from '@modelcontextprotocol/server';
-import { asText, stringifyJson } from '../../core/json.ts';
+import { asText } from '../../core/json.ts';
 import { invalidHeaderIn } from '../mcp/request-headers.ts';
 import type { Tool } from '../mcp/tool-source.ts';
 
@@ -52,7 +52,7 @@ export function sifted(
   const invalid: string[] = [];
   const valid = items.filter((item) => {
     // As a client reads it: the schemas take no `ExactNumber`.
-    const read = JSON.parse(stringifyJson(item));
+    const read = JSON.parse(JSON.stringify(item));
     const [issue] = specTypeSchemas[TYPES[kind]]['~standard'].validate(read).issues ?? [];
     const header = withHeaders && kind === 'tools' && invalidHeaderIn(read.inputSchema);
     const field = issue ? (issue.path ?? []) : header && ['inputSchema', ...header];

@@ -1,5 +1,4 @@
 import type { ServerResponse } from 'node:http';
-import { stringifyJson } from '../../core/json.ts';
 
 const CHECK_MS = 1000;
 /** Proxies close a connection that is silent for long. */
@@ -37,7 +36,7 @@ export class EventStream {
   }
 
   send(message: unknown): void {
-    this.event('message', stringifyJson(message));
+    this.event('message', JSON.stringify(message));
   }
 
   event(name: string, data: string): void {

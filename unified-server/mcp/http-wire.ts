@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stringifyJson } from '../../core/json.ts';
 import { MODERN_REVISION } from './message.ts';
 import { standardHeaders } from './request-headers.ts';
 import {
@@ -54,7 +53,7 @@ export class HttpWire implements Wire {
     const reading = new AbortController();
     this.#reading.set(id ?? reading, reading);
     try {
-      const init = { signal: reading.signal, body: stringifyJson(message), ...(id !== undefined && PATIENTLY) };
+      const init = { signal: reading.signal, body: JSON.stringify(message), ...(id !== undefined && PATIENTLY) };
       const response = await this.#fetch('POST', init, {
         'content-type': 'application/json',
         accept: 'application/json, text/event-stream',

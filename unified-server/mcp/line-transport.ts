@@ -8,7 +8,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { CutoverError } from '../../core/errors.ts';
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { decodeMessage, EDGE_LENGTH, errorResponse, idAtEdges, idOf, tooLarge } from './message.ts';
 
 const NEWLINE = 0x0a;
@@ -54,7 +54,7 @@ export class LineTransport implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (!('method' in message)) this.unanswered.delete(message.id);
-    const line = `${stringifyJson(message)}\n`;
+    const line = `${JSON.stringify(message)}\n`;
     const { maxSentBytes = Number.POSITIVE_INFINITY } = this.#options;
     if (line.length * 3 > maxSentBytes && Buffer.byteLength(line) > maxSentBytes) {
       const reason = `The request is larger than the ${maxSentBytes} bytes that a stdio server takes.`;

@@ -1,6 +1,5 @@
 import { digestOfText } from '../../core/digest.ts';
 import { CutoverError } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import type { Secrets } from '../../core/secrets.ts';
 import { drained } from '../../core/shutdown.ts';
 import type { EventLog } from '../../streams/event-log.ts';
@@ -124,7 +123,7 @@ export class Recorder {
         outcome: answer.outcome,
         code: answer.code,
         ms: Math.round((performance.now() - start) * 1000) / 1000,
-        digest: digestOfText(firstText(answer.result as CallToolResult) ?? stringifyJson(answer.result)),
+        digest: digestOfText(firstText(answer.result as CallToolResult) ?? JSON.stringify(answer.result)),
         mode: answer.route?.mode,
         side: answer.route?.side,
       });

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
 import {
   deliverEvent,
   fetchFrom,
@@ -46,7 +45,7 @@ export class SseWire implements Wire {
       method: 'POST',
       signal: this.#closing.signal,
       headers: { 'content-type': 'application/json', ...given },
-      body: stringifyJson(message),
+      body: JSON.stringify(message),
     });
     const text = await readText(response, this.#maxBytes);
     if (!response.ok) throw new HttpRefusal(response.status, text);

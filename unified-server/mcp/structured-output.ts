@@ -1,4 +1,4 @@
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import type { CallToolResult, Tool } from './tool-source.ts';
 
 /** In 2025 structured output is an object, so the SDK lists any other schema as the property `result` of one. */
@@ -8,7 +8,7 @@ const isWrapped = (schema: Tool['outputSchema']): boolean => isObject(schema) &&
 export function toolsFor2025(tools: Tool[]): Tool[] {
   if (!tools.some(({ outputSchema }) => isWrapped(outputSchema))) return tools;
   return tools.map((tool) =>
-    isWrapped(tool.outputSchema) ? { ...tool, outputSchema: JSON.parse(stringifyJson(tool.outputSchema)) } : tool,
+    isWrapped(tool.outputSchema) ? { ...tool, outputSchema: JSON.parse(JSON.stringify(tool.outputSchema)) } : tool,
   );
 }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { stringifyJson } from '../../core/json.ts';
 
 const PLACEHOLDER = randomUUID();
 const written = new WeakMap<object, Buffer>();
@@ -8,10 +7,10 @@ const written = new WeakMap<object, Buffer>();
 export function piecesOf(message: unknown): (string | Buffer)[] {
   const { result } = (message ?? {}) as { result?: { tools?: unknown } };
   const tools = result?.tools;
-  if (!Array.isArray(tools) || !Object.isFrozen(tools)) return [stringifyJson(message)];
-  const list = written.get(tools) ?? Buffer.from(stringifyJson(tools));
+  if (!Array.isArray(tools) || !Object.isFrozen(tools)) return [JSON.stringify(message)];
+  const list = written.get(tools) ?? Buffer.from(JSON.stringify(tools));
   written.set(tools, list);
-  const frame = stringifyJson({ ...(message as object), result: { ...result, tools: PLACEHOLDER } });
+  const frame = JSON.stringify({ ...(message as object), result: { ...result, tools: PLACEHOLDER } });
   const [before = '', after = ''] = frame.split(`"${PLACEHOLDER}"`);
   return [before, list, after];
 }

@@ -1,5 +1,5 @@
 import { CutoverError } from '../../core/errors.ts';
-import { isObject, stringifyJson } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { arrayLiteral } from './sql.ts';
 
 /**
@@ -9,11 +9,11 @@ import { arrayLiteral } from './sql.ts';
 export function parameterText(value: unknown, takesJson: boolean): string | null {
   if (value === null) return null;
   if (!Array.isArray(value)) return scalarText(value);
-  return takesJson ? stringifyJson(value) : arrayLiteral(value, scalarText);
+  return takesJson ? JSON.stringify(value) : arrayLiteral(value, scalarText);
 }
 
 function scalarText(value: unknown): string {
-  if (isObject(value)) return stringifyJson(value);
+  if (isObject(value)) return JSON.stringify(value);
   const text = Object.is(value, -0) ? '-0' : String(value);
   if (text.isWellFormed()) return text;
   throw new CutoverError('invalid_arguments', 'A parameter holds half of a surrogate pair.', 'Send well-formed text.');

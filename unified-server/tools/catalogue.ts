@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import { buildDigest } from '../../core/build.ts';
 import { CutoverError } from '../../core/errors.ts';
-import { stringifyJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { ModuleFile } from '../../core/module-file.ts';
 import type { State } from '../../streams/state.ts';
@@ -145,7 +144,7 @@ function open<Opened extends Database>(
 
 function render(output: Output, maxBytes: number): string {
   if (output instanceof Rows) return output.toText(maxBytes);
-  const text = stringifyJson(output);
+  const text = JSON.stringify(output);
   if (Buffer.byteLength(text) <= maxBytes) return text;
   const hint = 'Narrow the call, or raise `limits.maxBytes`.';
   throw new CutoverError('too_large', `The answer is larger than the limit of ${maxBytes} bytes.`, hint);

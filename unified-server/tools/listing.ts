@@ -1,4 +1,3 @@
-import { stringifyJson } from '../../core/json.ts';
 import { asItIs } from '../postgres/cells.ts';
 import { dataRowOf } from '../postgres/data-row.ts';
 import type { Database, Page } from '../postgres/database.ts';
@@ -9,7 +8,7 @@ export function listing(db: Database, columns: Record<string, string>, records: 
   const names = Object.keys(columns);
   const rows = new Rows(
     {
-      rows: records.map((record) => dataRowOf(names.map((name) => stringifyJson(Reflect.get(record, name) ?? null)))),
+      rows: records.map((record) => dataRowOf(names.map((name) => JSON.stringify(Reflect.get(record, name) ?? null)))),
       cut: false,
     },
     new Layout(Object.entries(columns).map(([name, type]) => ({ name, type, encode: asItIs }))),

@@ -1,5 +1,4 @@
 import { CutoverError } from '../../../core/errors.ts';
-import { stringifyJson } from '../../../core/json.ts';
 import type { Database, Page, QueryOptions } from '../../postgres/database.ts';
 import type { Rows } from '../../postgres/rows.ts';
 import { sql } from '../../postgres/sql.ts';
@@ -73,7 +72,7 @@ async function forStatement(
   const rows = await db.page(
     sql`
       select schema, name as table, columns, reason, fix, ${plan['Total Cost']}::float8 as cost_before, cost_after
-      from jsonb_to_recordset(${stringifyJson(suggestions)}::jsonb)
+      from jsonb_to_recordset(${JSON.stringify(suggestions)}::jsonb)
            s (schema text, name text, columns text[], reason text, fix text, cost_after float8)
       order by cost_after, 1, 2, 3`,
     page,
@@ -96,7 +95,7 @@ async function planOf(db: Database, explain: GuardedSql, options: QueryOptions):
 async function missingIndexes(db: Database, candidates: Candidate[]): Promise<Suggestion[]> {
   return db.objects<Suggestion>(sql`
     select t.schema, t.name, w.columns, min(w.reason) as reason, ${createIndex(sql`w.columns`)} as fix
-    from jsonb_to_recordset(${stringifyJson(candidates)}::jsonb) w (schema name, name name, columns text[], as_text text[], reason text)
+    from jsonb_to_recordset(${JSON.stringify(candidates)}::jsonb) w (schema name, name name, columns text[], as_text text[], reason text)
     join pg_namespace n on n.nspname = w.schema join pg_class c on (c.relnamespace, c.relname) = (n.oid, w.name)
     join ${namedMembers(await tableMembers(db))} t on t.oid = coalesce(pg_partition_root(c.oid), c.oid),
     lateral (

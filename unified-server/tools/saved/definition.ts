@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { CutoverError } from '../../../core/errors.ts';
-import { stringifyJson } from '../../../core/json.ts';
 import type { Database } from '../../postgres/database.ts';
 import { type Parameter, parameterList, typedStatement } from './parameters.ts';
 
@@ -39,7 +38,7 @@ export const definition = {
 
 /** Throws unless the query is fit to be saved. The guard judges it again on every run. */
 export async function checkDefinition(db: Database, query: SavedQuery): Promise<void> {
-  if (Buffer.byteLength(stringifyJson(query)) > MAX_BYTES) {
+  if (Buffer.byteLength(JSON.stringify(query)) > MAX_BYTES) {
     const message = `The saved query is larger than the limit of ${MAX_BYTES} bytes.`;
     throw new CutoverError('too_large', message, 'Pass long lists as parameters when it runs.');
   }

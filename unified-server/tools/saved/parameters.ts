@@ -1,7 +1,7 @@
 import { scanSync } from 'libpg-query';
 import { z } from 'zod';
 import { CutoverError } from '../../../core/errors.ts';
-import { ExactNumber, stringifyJson } from '../../../core/json.ts';
+import { ExactNumber } from '../../../core/json.ts';
 import { counted } from '../../../core/words.ts';
 import { type ReadStatement, readStatement } from '../../sql-guard/read.ts';
 
@@ -115,7 +115,9 @@ export function valuesFor(parameters: readonly Parameter[], given: Record<string
     const problem = value === undefined ? 'is required' : objection(declared, value);
     if (problem) return problems.push(`${declared.name}: ${problem}`);
     if (value === null || !declared.type.startsWith('json')) return value;
-    return declared.type.endsWith('[]') ? (value as unknown[]).map((one) => stringifyJson(one)) : stringifyJson(value);
+    return declared.type.endsWith('[]')
+      ? (value as unknown[]).map((one) => JSON.stringify(one))
+      : JSON.stringify(value);
   });
   for (const name of named.keys()) problems.push(`${name}: is not a parameter`);
   if (problems.length === 0) return values;
