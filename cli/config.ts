@@ -10,7 +10,7 @@ import { Secrets } from '../core/secrets.ts';
 import { choiceFor } from '../core/words.ts';
 import { criteriaSchema, type Settings } from '../decommission/settings.ts';
 import { type LegacyConfig, legacySchema } from '../legacy-shims/config.ts';
-import { presetNames } from '../legacy-shims/presets/index.ts';
+import { presetNames } from '../legacy-shims/presets/dialect.ts';
 import { locateNats, natsSchema } from '../streams/nats-config.ts';
 import { retentionSchema } from '../streams/retention.ts';
 import { checkRules } from '../unified-server/access/rules.ts';

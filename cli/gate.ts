@@ -9,6 +9,7 @@ import { expiresAt } from '../parity/waivers/waiver.ts';
 import type { Principal } from '../unified-server/access/principal.ts';
 import { harnessContext, type ToolSource } from '../unified-server/mcp/tool-source.ts';
 import { targetDigests } from '../unified-server/postgres/config.ts';
+import { bookkeeperOf } from './bookkeeping.ts';
 import { openCatalogue } from './catalogue.ts';
 import { dossierMarkdown } from './checklist-report.ts';
 import { legacyEntry } from './config.ts';
@@ -43,7 +44,7 @@ export function openGate(runtime: Runtime, name: string, builtIn: ToolSource = o
       };
     },
     settings: criteria,
-    bookkeeper: runtime.bookkeeper,
+    bookkeeper: bookkeeperOf(runtime),
     log,
     routes: new Routes(state, log),
     file: (dossier) => fileDossier(dossier, join(config.dataDir, 'dossiers')),

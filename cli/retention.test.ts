@@ -9,8 +9,8 @@ import { appendCalls, numbersOf, openLog, ownStream, range, readEvents } from '.
 import { DAY } from '../testing/history.ts';
 import { migration } from '../testing/migration.ts';
 import { startNats } from '../testing/nats.ts';
+import { trimLog } from './bookkeeping.ts';
 import { openRuntime } from './runtime.ts';
-import { trimLog } from './upkeep.ts';
 
 const server = await startNats();
 

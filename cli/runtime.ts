@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import { createLogger, type Logger } from '../core/logger.ts';
 import type { Secrets } from '../core/secrets.ts';
 import type { Shutdown } from '../core/shutdown.ts';
-import { Bookkeeper } from '../decommission/bookkeeper.ts';
 import { natsServers } from '../streams/nats-config.ts';
 import { openStreams, type Streams } from '../streams/open.ts';
 import { Tokens } from '../unified-server/access/tokens.ts';
@@ -15,7 +14,6 @@ export interface Runtime extends Streams {
   secrets: Secrets;
   logger: Logger;
   tokens: Tokens;
-  bookkeeper: Bookkeeper;
   shutdown: Shutdown;
 }
 
@@ -36,5 +34,5 @@ export async function openRuntime(invocation: Invocation, config: Config = confi
   const logger = createLogger(secrets, invocation.stderr, config.logLevel);
   const streams = await openStreams({ dataDir: config.dataDir, nats: config.nats, logger }, shutdown);
   const tokens = new Tokens(streams.state, streams.log);
-  return { ...streams, config, secrets, logger, shutdown, tokens, bookkeeper: new Bookkeeper(streams, logger) };
+  return { ...streams, config, secrets, logger, shutdown, tokens };
 }

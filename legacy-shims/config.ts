@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { scopes } from '../unified-server/access/principal.ts';
 import { addressFields, checkAddress } from '../unified-server/mcp/address.ts';
-import { dialectSchema } from './presets/index.ts';
+import { dialectSchema } from './presets/dialect.ts';
 
 export const legacySchema = z
   .strictObject({

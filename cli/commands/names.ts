@@ -8,6 +8,7 @@ import { NameDiff, type NameRow } from '../../parity/names.ts';
 import { isUseOf } from '../../parity/usage.ts';
 import { eventsOf } from '../../streams/event-log.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
+import { bookkeeperOf } from '../bookkeeping.ts';
 import { openCatalogue } from '../catalogue.ts';
 import { ExpiredUse } from '../expired-use.ts';
 import type { Case, Invocation, Report } from '../invocation.ts';
@@ -44,7 +45,7 @@ export async function names(invocation: Invocation<{ used?: string[] }>): Promis
       });
       const offered = await pairing.offeredTools();
       // Ahead of the log, so that a call which expires meanwhile is in one of the two.
-      const expired = await runtime.bookkeeper.withLedger(
+      const expired = await bookkeeperOf(runtime).withLedger(
         shim,
         (ledger) => new ExpiredUse(ledger, new CallCheck(offered)),
         signal,

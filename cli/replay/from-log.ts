@@ -14,6 +14,7 @@ import { callDigest } from '../../parity/shape.ts';
 import { type EventLog, eventsOf, withAppend } from '../../streams/event-log.ts';
 import type { BodyOf, Stamp } from '../../streams/events.ts';
 import { harnessContext } from '../../unified-server/mcp/tool-source.ts';
+import { bookkeeperOf } from '../bookkeeping.ts';
 import { openCatalogue } from '../catalogue.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { openRuntime } from '../runtime.ts';
@@ -49,7 +50,7 @@ export async function replayLog(invocation: Invocation, name: string, options: L
     const translation = new Translation(legacyTools, sides, pairing.entry.mapping?.tools);
     const shim = { name, target: pairing.entry, pins: Object.values(config.argumentNames), translation };
 
-    const expired = () => expiredCalls(runtime.bookkeeper, name, eventsOf(log), run.since);
+    const expired = () => expiredCalls(bookkeeperOf(runtime), name, eventsOf(log), run.since);
     // The calls wait on disk, so that a replay under way does not need the log to be readable.
     const calls = shutdown.own(new Spool());
     for await (const item of loggedCalls(eventsOf(log), shim, run, expired)) {

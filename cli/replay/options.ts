@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../core/clock.ts';
-import { presetNames } from '../../legacy-shims/presets/index.ts';
+import { presetNames } from '../../legacy-shims/presets/dialect.ts';
 import { wholeNumber } from '../options.ts';
 
 const MAX_CONCURRENCY = 256;

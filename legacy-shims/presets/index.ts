@@ -1,9 +1,9 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { CutoverError } from '../../core/errors.ts';
 import type { ModuleFile } from '../../core/module-file.ts';
-import { mappingSchema } from '../mapping.ts';
 import { dbhub } from './dbhub.ts';
 import { defaultPreset } from './default.ts';
+import type { dialectSchema, presetNames } from './dialect.ts';
 import { mappedPreset } from './mapped.ts';
 import type { Preset } from './preset.ts';
 import { serverPostgres } from './server-postgres.ts';
@@ -14,21 +14,7 @@ export const presets = {
   'server-postgres': serverPostgres,
   dbhub,
   toolbox,
-} satisfies Record<string, Preset>;
-
-export const presetNames = Object.keys(presets) as (keyof typeof presets)[];
-
-/** The keys of a legacy server's entry that say how it speaks. */
-export const dialectSchema = z.object({
-  preset: z
-    .string()
-    .default('default')
-    .meta({ examples: presetNames })
-    .describe(
-      `The legacy server's tool names and result format: ${presetNames.map((name) => `\`${name}\``).join(', ')}, or an extension's.`,
-    ),
-  mapping: mappingSchema.optional().describe("How an in-house server's names and rows differ from ours."),
-});
+} satisfies Record<(typeof presetNames)[number], Preset>;
 
 /** The presets that extensions add, by name. */
 export type OwnPresets = ReadonlyMap<string, { preset: Preset; file: ModuleFile }>;
