@@ -127,6 +127,29 @@ function ledger({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(last), shipOf(last - 400), shipOf(last - 799));
 }
 
+function parcel({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `SELECT "ship", "address", "zip", to_char("shipped", 'YYYY-MM-DD') AS "day" FROM "public"."orders" WHERE "id" = '${id}';`;
+  return call(query?.(sql), shipOf(id));
+}
+
+function withJoin({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `with pick_${n} as (select customer_id as id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
+    select * from pick_${n} join customers using (id)`;
+  return call(query?.(sql), shipOf(id), customerOf(id));
+}
+
+/** Eight customers have a hundred orders each, spread over the whole table. */
+function history({ query }: Contender, n: number): Probe | undefined {
+  const first = orderOf(n, CUSTOMERS - 8);
+  const sql = `select * from orders where customer_id between ${first + 1} and ${first + 8} and freight <> -${n}`;
+  return call(query?.(sql), shipOf(first), shipOf(first + ORDERS / 2), shipOf(first + 7 + ORDERS - CUSTOMERS));
+}
+
+const SETTINGS = JSON.stringify({
+  paths: Array.from({ length: 12 }, (_, n) => ({ from: `C:\\data\\${n}`, keep: n > 5 })),
+});
 const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
 const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
 
@@ -186,6 +209,14 @@ export const workloads: Record<string, Workload> = {
   ledger: { title: 'A ledger of 800 rows of 14 columns', database: 'shop', mustReach: 4, probe: ledger },
   search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
+  parcel: { title: 'A parcel by key, with quoted names', database: 'shop', mustReach: 1.25, probe: parcel },
+  'with-join': { title: 'A join to a WITH query, under a new name', database: 'shop', mustReach: 1, probe: withJoin },
+  history: { title: '800 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: history },
+  'json-hop': {
+    title: 'A gateway hop with JSON in its text',
+    mustReach: 2,
+    probe: ({ echo }, n) => call(echo?.(`${SETTINGS}echo-${n}-`), `echo-${n}-`),
+  },
   view: {
     title: 'One row of a view',
     database: 'shop',
