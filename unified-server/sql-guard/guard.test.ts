@@ -44,7 +44,7 @@ const SETUP = `
   create function app.spent(who text, m app.mood default 'calm') returns numeric language plpgsql stable as $$
     declare sum numeric := 0; r record; o app.orders%rowtype; k app.big_id;
     begin
-      select * into o from orders limit 1;
+      select * into o from orders limit 1; o.total := 0;
       for r in select total from orders where customer = who loop sum := sum + r.total; end loop;
       case when sum > 0 then return sum; else raise exception 'nothing for %', who; end case;
     end $$;
@@ -56,6 +56,8 @@ const SETUP = `
   create function app.is_positive(n int) returns bool language plpgsql immutable as
     $$ declare ok bool; flags bool[]; begin flags[(n = n)::int] := true; ok = n > 0; return ok and flags[1]; end $$;
   create function app.peek_assigned() returns text language plpgsql stable as $$ declare x text; begin x = peek(); return x; end $$;
+  create function app.peek_into_field() returns text language plpgsql stable as
+    $$ declare o app.orders%rowtype; begin o.customer := peek(); return o.customer; end $$;
   create function app.peek_row(app.orders) returns text language sql stable as 'select max(name) from neighbour.salaries';
   create function app.peek_field(o app.orders) returns text language sql stable as 'select o.peek_row';
   create function app.customer_of(o app.orders) returns text language sql stable as 'select o.customer';
@@ -160,6 +162,7 @@ const refusals = {
     'select * from loose',
     'select * from neighbour.nothing',
     'select peek_assigned()',
+    'select peek_into_field()',
     'select peek_field(o) from orders o limit 1',
     'select * from leaky_twice',
     'select * from leaky_copy',
