@@ -1,15 +1,14 @@
 import { counted } from '../core/words.ts';
 import { Bookkeeper } from '../decommission/bookkeeper.ts';
 import { prepareSummaries } from '../decommission/summaries.ts';
-import type { EventLog } from '../streams/event-log.ts';
 import { applyRetention, type Trimmable } from '../streams/retention.ts';
 import type { Runtime } from './runtime.ts';
 
-const bookkeepers = new WeakMap<EventLog, Bookkeeper>();
+const bookkeepers = new WeakMap<Runtime['shelf'], Bookkeeper>();
 
-/** One for each log. It is no part of the runtime, so that a server answers before the ledgers' code is loaded. */
+/** One for each shelf. It is no part of the runtime, so that a server answers before the ledgers' code is loaded. */
 export function bookkeeperOf(runtime: Runtime): Bookkeeper {
-  return bookkeepers.getOrInsertComputed(runtime.log, () => new Bookkeeper(runtime, runtime.logger));
+  return bookkeepers.getOrInsertComputed(runtime.shelf, () => new Bookkeeper(runtime, runtime.logger));
 }
 
 export async function trimLog(runtime: Runtime, signal?: AbortSignal, now = Date.now()): Promise<void> {
