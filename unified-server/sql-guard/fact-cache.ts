@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CutoverError } from '../../core/errors.ts';
 import { type Sql, sameTexts } from '../postgres/sql.ts';
 import { type Fact, type Findings, findingsQuery } from './facts.ts';
@@ -10,6 +11,8 @@ const FRESH_MS = 1000;
 const MAX_NAMES = 20_000;
 /** A cache that has had this many uses, and has no more names than this, is renewed this long before it would lapse. */
 const AHEAD = { uses: 100, names: 500, ms: 100 };
+/** How long calls wait for a renewal that another call asked for. */
+const MAX_WAIT_MS = 100;
 
 /** Runs our query, and gives its one cell. */
 export type Ask = (query: Sql) => Promise<string | null | undefined>;
@@ -46,6 +49,9 @@ export class FactCache {
   /** Of both. */
   #names = new Map<string, Name>();
   #uses = 0;
+  /** Those since it lapsed. */
+  #lateUses = 0;
+  #lateRenewal: Promise<void> | undefined;
   #searchPath: readonly string[] = [];
   #staleAt = 0;
   #renewals = 0;
@@ -72,22 +78,34 @@ export class FactCache {
     return sameTexts(stamps, await askStamps(places, ask));
   }
 
-  /** Counts a use. Where a busy cache lapsed, every call under way would ask about its own names, and all would wait. */
-  keepWarm(ask: Ask): void {
-    if (++this.#uses < AHEAD.uses || this.#names.size > AHEAD.names) return;
+  /**
+   * Counts a use, and renews the lasting names at once where calls would otherwise each ask about their own: just before a
+   * busy cache lapses, and when a second call finds it lapsed. Gives a promise where that is worth waiting for.
+   */
+  keepWarm(ask: Ask): Promise<void> | undefined {
     const start = performance.now();
-    if (start < this.#staleAt - AHEAD.ms || start >= this.#staleAt) return;
-    this.#uses = Number.NEGATIVE_INFINITY;
-    const names = [...this.#names];
-    // After a failure it lapses, and the calls meet the cause themselves.
-    this.#find(names, ask, undefined, true).then(
-      ({ searchPath, found }) => {
-        if (start + FRESH_MS <= this.#staleAt) return;
-        this.#renew(searchPath, start);
-        this.#keep(names, found, start);
-      },
-      () => {},
-    );
+    const canRenew = this.#known.size > 0 && this.#names.size <= AHEAD.names;
+    if (start >= this.#staleAt) {
+      // It goes as this caller's question, which may stand in a queue that other tokens need not wait in.
+      if (++this.#lateUses === 2 && canRenew)
+        this.#lateRenewal = Promise.race([this.#renewAll(ask, start), sleep(MAX_WAIT_MS)]);
+      return this.#lateRenewal;
+    }
+    if (++this.#uses >= AHEAD.uses && start >= this.#staleAt - AHEAD.ms && canRenew) {
+      this.#uses = Number.NEGATIVE_INFINITY;
+      void this.#renewAll(ask, start);
+    }
+    return undefined;
+  }
+
+  /** After a failure the cache stays as it was, and the calls meet the cause themselves. */
+  async #renewAll(ask: Ask, start: number): Promise<void> {
+    // Not views: the definition of one that nobody needs now could wait for a locked table, and hold a connection.
+    const names = [...this.#names].filter(([key]) => this.#known.has(key));
+    const findings = await this.#find(names, ask, undefined, true).catch(() => {});
+    if (!findings || start + FRESH_MS <= this.#staleAt) return;
+    this.#renew(findings.searchPath, start);
+    this.#keep(names, findings.found, start);
   }
 
   /** `path` replaces the product's search path. What is found under it is not kept. */
@@ -152,6 +170,8 @@ export class FactCache {
     this.#searchPath = searchPath;
     this.#staleAt = askedAt + FRESH_MS;
     this.#uses = 0;
+    this.#lateUses = 0;
+    this.#lateRenewal = undefined;
     this.#renewals++;
   }
 

@@ -70,7 +70,8 @@ export class Guard {
     if (earlier && (await this.#facts.hasStamps(earlier.grounds, ask))) return guardedOf(statement, earlier.verdict);
     if (earlier) this.#precedents.delete(references);
 
-    this.#facts.keepWarm(ask);
+    const renewal = this.#facts.keepWarm(ask);
+    if (renewal) await renewal;
     const trial = new Trial(this.#policy, this.#facts, ask);
     const { searchPath, relations } = await trial.hear(references);
     for (let due = trial.implied.takeDue(); due; due = trial.implied.takeDue()) await trial.hear(due);

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import pg from 'pg';
-import { afterEach, beforeAll, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { onCleanup } from '../../testing/cleanup.ts';
 import { createDatabase } from '../../testing/postgres.ts';
 import { Guard } from './guard.ts';
@@ -32,6 +32,7 @@ const STATEMENTS = ['plain', 'lowest', 'middle', 'top', 'first() v', 'other.sala
   (source) => (n) => `select v, ${n} from ${source} where v <> '${n}'`,
 );
 
+let url;
 let client;
 let asked = 0;
 let conditions = 0;
@@ -44,7 +45,8 @@ const policy = new Policy({
 });
 
 beforeAll(async () => {
-  client = new pg.Client((await createDatabase()).url);
+  ({ url } = await createDatabase());
+  client = new pg.Client(url);
   await client.connect();
   onCleanup(() => client.end());
   await client.query('set search_path = pg_catalog; set jit = off; set plan_cache_mode = force_generic_plan');
@@ -148,4 +150,56 @@ test('a busy cache is renewed by one question before it lapses, and what that fi
   expect((await afterMs(0, 'plain'))[1]).toBe('outside_product');
   expect(await afterMs(999, 'moved')).toEqual([0]);
   expect(await afterMs(1, 'moved')).toEqual([1]);
+});
+
+/** A guard that knew these statements, before one of their tables became a view and a second passed. */
+async function lapsedGuard(texts) {
+  await client.query(SETUP);
+  const guard = new Guard(policy);
+  for (const text of texts) await guard.judge(parseRead(text), ask);
+  await client.query('drop table app.moved cascade; create view app.moved as table other.salaries');
+  vi.advanceTimersByTime(1000);
+  asked = 0;
+  return guard;
+}
+
+const BURST = ['lower', 'upper', 'length', 'md5', 'reverse', 'initcap'].map((name) => `select ${name}(v) from plain`);
+
+test('after a pause a lone call takes one question, and a burst two', async () => {
+  for (const [texts, questions] of [
+    [BURST.slice(0, 1), 1],
+    [BURST, 2],
+  ]) {
+    const guard = await lapsedGuard(BURST);
+    const passed = await Promise.all(texts.map((text) => guard.judge(parseRead(text), ask)));
+    expect([passed.map(({ text }) => text), asked]).toEqual([texts, questions]);
+  }
+});
+
+test.each([
+  ['is answered', ask],
+  ['fails', () => Promise.reject(new Error('cancelled'))],
+  ['hangs', () => new Promise(() => {})],
+])('a burst after a pause is judged by the catalogue as it now is, where its renewal %s', async (_, renew) => {
+  const guard = await lapsedGuard([...BURST, 'table moved']);
+  const never = () => new Promise(() => {});
+  void guard.judge(parseRead(BURST[0]), never);
+  guard.judge(parseRead(BURST[1]), renew).catch(() => {});
+  const rulings = await Promise.all([BURST[2], 'table moved'].map((text) => outcome(guard, parseRead(text))));
+  expect(rulings.map(({ text, code }) => text ?? code)).toEqual([BURST[2], 'outside_product']);
+});
+
+test('a renewal does not wait for the locked table of a view that was read before the pause', async () => {
+  await client.query(SETUP);
+  const guard = new Guard(policy);
+  for (const text of [...BURST, 'table lowest']) await guard.judge(parseRead(text), ask);
+  vi.advanceTimersByTime(1000);
+  const migration = new pg.Client(url);
+  await migration.connect();
+  onTestFinished(() => migration.end());
+  await migration.query('begin; lock table app.moved');
+  const passed = await Promise.all(BURST.map((text) => guard.judge(parseRead(text), ask)));
+  expect(passed.map(({ text }) => text)).toEqual(BURST);
+  // All questions share one connection, so this one would stand behind a renewal that waits.
+  await client.query('select 1');
 });
