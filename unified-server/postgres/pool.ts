@@ -2,6 +2,7 @@ import pg from 'pg';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
 import { shortened } from '../../core/words.ts';
 import type { Limits } from './config.ts';
+import { Pace } from './pace.ts';
 import { patrol } from './patrol.ts';
 import { Session } from './session.ts';
 import { Slots } from './slots.ts';
@@ -16,8 +17,6 @@ const TIMEOUT_GRACE_MS = 500;
 /** A request to cancel is lost if it arrives before the statement has started, so it is repeated. */
 const CANCEL_EVERY_MS = 200;
 const CANCEL_TRIES = 5;
-const QUICK_MS = 10;
-const QUICK_IN_A_ROW = 100;
 
 /** SQLSTATEs that say that the database cannot be used, rather than that the statement is wrong. */
 const UNUSABLE = /^(08(?!P01)|28|3D000|53300|57P0)/;
@@ -37,12 +36,12 @@ export class Pool {
   readonly #applicationName: string;
   readonly #timeoutMs: number;
   readonly #slots: Slots;
+  readonly #pace = new Pace();
   #idle: { session: Session; since: number }[] = [];
   #sweeper: NodeJS.Timeout | undefined;
   #closed = false;
   #lent = 0;
   #isDown = false;
-  #quickInARow = 0;
 
   constructor(target: string, address: DatabaseAddress, applicationName: string, limits: Limits) {
     this.#target = target;
@@ -61,9 +60,8 @@ export class Pool {
     return this.#isDown;
   }
 
-  /** Whether its last hundred uses all went well, and took next to no time. */
   get isQuick(): boolean {
-    return this.#quickInARow >= QUICK_IN_A_ROW;
+    return this.#pace.isQuick;
   }
 
   get slots(): Pick<Slots, 'hasRoomFor' | 'couldQueue'> {
@@ -116,10 +114,10 @@ export class Pool {
     });
     try {
       const result = await work(session);
-      this.#quickInARow = performance.now() - start < QUICK_MS ? this.#quickInARow + 1 : 0;
+      this.#pace.succeeded(performance.now() - start);
       return result;
     } catch (error) {
-      this.#quickInARow = 0;
+      this.#pace.failed();
       if (signal?.aborted) throw cancelled();
       throw this.#explain(error, performance.now() - start, tries > 0);
     } finally {
