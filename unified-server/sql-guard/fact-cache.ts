@@ -86,10 +86,11 @@ export class FactCache {
     const start = performance.now();
     const canRenew = this.#known.size > 0 && this.#names.size <= AHEAD.names;
     if (start >= this.#staleAt) {
+      if (++this.#lateUses !== 2 || !canRenew) return this.#lateRenewal;
       // It goes as this caller's question, which may stand in a queue that other tokens need not wait in.
-      if (++this.#lateUses === 2 && canRenew)
-        this.#lateRenewal = Promise.race([this.#renewAll(ask, start), sleep(MAX_WAIT_MS)]);
-      return this.#lateRenewal;
+      const renewal = this.#renewAll(ask, start);
+      this.#lateRenewal = Promise.race([renewal, sleep(MAX_WAIT_MS)]);
+      return renewal;
     }
     if (++this.#uses >= AHEAD.uses && start >= this.#staleAt - AHEAD.ms && canRenew) {
       this.#uses = Number.NEGATIVE_INFINITY;
@@ -139,9 +140,10 @@ export class FactCache {
 
     const moved = !sameTexts(findings.searchPath, this.#searchPath);
     if (moved || start >= this.#staleAt || this.#names.size > MAX_NAMES) this.#renew(findings.searchPath, start);
-    this.#keep(missing, findings.found, start, moved ? undefined : stamps);
-    // What came from the cache was found under another path.
-    return moved && fresh ? this.explain(names, ask) : { searchPath: findings.searchPath, facts };
+    // What came from the cache was found under another path, even if another call has since renewed it.
+    const isMixed = fresh && !sameTexts(findings.searchPath, searchPath);
+    this.#keep(missing, findings.found, start, moved || isMixed ? undefined : stamps);
+    return isMixed ? this.explain(names, ask) : { searchPath: findings.searchPath, facts };
   }
 
   /** Gives the facts of each name, in their order. */

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import pg from 'pg';
 import { afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
@@ -36,13 +36,14 @@ let url;
 let client;
 let asked = 0;
 let conditions = 0;
-const policy = new Policy({
+const RULES = {
   schemas: ['app'],
   allowFunctions: [],
   allowViews: [],
   denyTables: [],
   denyColumns: ['app.plain.secret'],
-});
+};
+const policy = new Policy(RULES);
 
 beforeAll(async () => {
   ({ url } = await createDatabase());
@@ -202,4 +203,27 @@ test('a renewal does not wait for the locked table of a view that was read befor
   expect(passed.map(({ text }) => text)).toEqual(BURST);
   // All questions share one connection, so this one would stand behind a renewal that waits.
   await client.query('select 1');
+});
+
+test('a call whose renewal is slow has one question open at a time, so it takes one place in the queue', async () => {
+  const guard = await lapsedGuard(BURST);
+  const events = [];
+  async function slowly(query) {
+    events.push('asked');
+    await setTimeout(200);
+    return ask(query).finally(() => events.push('answered'));
+  }
+  void guard.judge(parseRead(BURST[0]), () => new Promise(() => {}));
+  await guard.judge(parseRead('select btrim(v) from plain'), slowly);
+  expect(events).toEqual(['asked', 'answered', 'asked', 'answered']);
+});
+
+test('calls under way when the search path changes are each judged under the path that they will run under', async () => {
+  await client.query(SETUP);
+  const guard = new Guard(new Policy({ ...RULES, schemas: ['*'] }));
+  await guard.judge(parseRead('table moved'), ask);
+  await client.query('create schema ahead; create view ahead.moved as select secret as v from app.plain');
+  const texts = ['select lower(v) from moved', 'select upper(v) from moved'];
+  const rulings = await Promise.all(texts.map((text) => outcome(guard, parseRead(text))));
+  expect(rulings.map(({ code }) => code)).toEqual(['denied', 'denied']);
 });
