@@ -129,27 +129,25 @@ function ledger({ query }: Contender, n: number): Probe | undefined {
 
 function parcel({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
-  const sql = `SELECT "ship", "address", "zip", to_char("shipped", 'YYYY-MM-DD') AS "day" FROM "public"."orders" WHERE "id" = '${id}';`;
+  const sql = `SELECT "ship", "ship_city", "freight"::text, date_part('year', "ordered") AS "year" FROM "public"."orders" WHERE "id" = '${id}';`;
   return call(query?.(sql), shipOf(id));
 }
 
 function withJoin({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
-  const sql = `with pick_${n} as (select customer_id as id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
-    select * from pick_${n} join customers using (id)`;
+  const sql = `with pick_${n} as (select customer_id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
+    select p.*, name, contact from pick_${n} p left join customers on id = customer_id`;
   return call(query?.(sql), shipOf(id), customerOf(id));
 }
 
-/** Eight customers have a hundred orders each, spread over the whole table. */
+/** Nine customers have a hundred orders each, spread over the whole table. */
 function history({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, CUSTOMERS - 8);
-  const sql = `select * from orders where customer_id between ${first + 1} and ${first + 8} and freight <> -${n}`;
-  return call(query?.(sql), shipOf(first), shipOf(first + ORDERS / 2), shipOf(first + 7 + ORDERS - CUSTOMERS));
+  const first = orderOf(n, CUSTOMERS - 9);
+  const sql = `select * from orders where customer_id > ${first} and customer_id <= ${first + 9} and zip <> 'none ${n}'`;
+  return call(query?.(sql), shipOf(first), shipOf(first + ORDERS / 2), shipOf(first + 8 + ORDERS - CUSTOMERS));
 }
 
-const SETTINGS = JSON.stringify({
-  paths: Array.from({ length: 12 }, (_, n) => ({ from: `C:\\data\\${n}`, keep: n > 5 })),
-});
+const SETTINGS = JSON.stringify(Array.from({ length: 16 }, (_, n) => ({ folder: `C:\\data\\${n}`, kept: n > 5 })));
 const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
 const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
 
@@ -211,7 +209,7 @@ export const workloads: Record<string, Workload> = {
   report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
   parcel: { title: 'A parcel by key, with quoted names', database: 'shop', mustReach: 1.25, probe: parcel },
   'with-join': { title: 'A join to a WITH query, under a new name', database: 'shop', mustReach: 1, probe: withJoin },
-  history: { title: '800 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: history },
+  history: { title: '900 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: history },
   'json-hop': {
     title: 'A gateway hop with JSON in its text',
     mustReach: 2,
