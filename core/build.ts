@@ -4,9 +4,19 @@ import { extname, join } from 'node:path';
 import { digestOf, digestOfText } from './digest.ts';
 import type { ModuleFile } from './module-file.ts';
 
-/** The console only shows evidence, so a change to it voids none. */
-const FOLDERS = ['core', 'streams', 'unified-server', 'parity', 'legacy-shims', 'decommission', 'cli'];
-const LEFT_OUT = /\.test\.|^console\./;
+const EXTENSION = extname(import.meta.filename);
+/** Building joins all of these into one. */
+const SOURCE_FOLDERS = [
+  'core',
+  'streams',
+  'unified-server',
+  'parity',
+  'legacy-shims',
+  'decommission',
+  'console',
+  'cli',
+];
+const FOLDERS = EXTENSION === '.js' ? ['cli'] : SOURCE_FOLDERS;
 
 export const version: string = createRequire(import.meta.url)('mcp-cutover/package.json').version;
 
@@ -24,7 +34,7 @@ function ourDigest(): string {
     FOLDERS.flatMap((folder) => {
       const root = join(import.meta.dirname, '..', folder);
       return readdirSync(root, { recursive: true, encoding: 'utf8' })
-        .filter((file) => extname(file) === extname(import.meta.filename) && !LEFT_OUT.test(file))
+        .filter((file) => extname(file) === EXTENSION && !file.includes('.test.'))
         .sort()
         .map((file) => digestOfText(readFileSync(join(root, file))));
     }),
