@@ -1,11 +1,8 @@
 #!/usr/bin/env node
 import { enableCompileCache } from 'node:module';
-import { setFlagsFromString } from 'node:v8';
+import { tuneHeap } from './heap.ts';
 
-// V8 otherwise takes some objects of a call for long-lived, and they keep the whole call until a major collection.
-setFlagsFromString('--no-allocation-site-pretenuring');
-// By default V8 shrinks its heap after a pause of 8 s. That drops compiled code, and halves the rate of the next burst.
-setFlagsFromString('--memory-reducer-delay-ms=300000');
+tuneHeap('calls');
 enableCompileCache();
 const { run } = await import('./program.ts');
 

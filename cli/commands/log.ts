@@ -1,12 +1,14 @@
 import { pipeline } from 'node:stream/promises';
 import { CutoverError, cancelled } from '../../core/errors.ts';
 import type { Entry } from '../../streams/event-log.ts';
+import { tuneHeap } from '../heap.ts';
 import type { Invocation } from '../invocation.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
 
 const TAIL_EVENTS = 10;
 
 export async function exportLog(invocation: Invocation): Promise<undefined> {
+  if (invocation.stdout === process.stdout) tuneHeap('export');
   await print(invocation, wholeOrLocal(await openRuntime(invocation)), invocation.signal);
 }
 

@@ -1,3 +1,4 @@
+import { tuneHeap } from '../heap.ts';
 import type { Invocation, Report } from '../invocation.ts';
 import { parseOptions } from '../options.ts';
 import { fileOptions, logOptions } from '../replay/options.ts';
@@ -7,6 +8,7 @@ export async function replayCommand(invocation: Invocation): Promise<Report> {
     args: [name],
     options,
   } = invocation;
+  if (invocation.stdout === process.stdout) tuneHeap('replay');
   if (name === undefined)
     return (await import('../replay/from-file.ts')).replayFile(invocation, parseOptions(fileOptions, options));
   return (await import('../replay/from-log.ts')).replayLog(invocation, name, parseOptions(logOptions, options));
