@@ -206,6 +206,17 @@ describe('reads behind a batch of their token', () => {
     });
   });
 
+  test.each([1, 2])('leave half of their excess for the next write, with %i callers to each', async (callers) => {
+    const shop = batchesOn(database.url);
+    const held = Array.from({ length: 14 * callers }, (_, n) => 8 + (n % 14));
+    const numbers = [...Array(8).keys(), ...held];
+    await shop.whenWarm(async () => {
+      const answers = await shop.all(numbers.map((n) => readOf(`select ${n}`, { mayShareAnswer: true })));
+      expect(answers.map(({ rows }) => Number(rows[0][0]))).toEqual(numbers);
+      expect(shop.sizes).toEqual([8, 11, 3]);
+    });
+  });
+
   test('fit in one write if each is within its limit', async () => {
     const shop = batchesOn(database.url);
     await shop.whenWarm(async () => {

@@ -104,23 +104,36 @@ export class Batches {
       signal.aborted = true;
       this.#restUntil = now + REST_MS;
       this.#scatter(waiting);
-      this.#cameBack(token);
+      this.#cameBack(token, reads.length);
     });
     const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
     dismiss();
     const isCut = answers.some(({ cut }) => cut);
     if (isCut) this.#restUntil = performance.now() + REST_MS;
-    if (!signal.aborted) this.#cameBack(token);
+    if (!signal.aborted) this.#cameBack(token, reads.length);
     if (isCut || answers.length !== reads.length) return this.#scatter(waiting);
     for (const { answer, index } of waiting) answer(answers[index] as RawRows);
   }
 
-  #cameBack(token: string): void {
+  #cameBack(token: string, size: number): void {
     const others = (this.#underWay.get(token) as number) - 1;
     if (others > 0) this.#underWay.set(token, others);
     else this.#underWay.delete(token);
     const next = this.#forming.get(token);
-    if (next) this.#sendUnlessHeld(next);
+    if (next && others === 0 && this.#load.isComputing()) this.#sendEvened(next, size);
+    else if (next) this.#sendUnlessHeld(next);
+  }
+
+  /**
+   * We answer the last batch, and take its callers' next reads, while Postgres runs this one. If this one is larger, we
+   * then wait, and the two sizes go on alternating. So half of its excess stays behind.
+   */
+  #sendEvened(batch: Batch, lastSize: number): void {
+    const { reads, waiting } = batch;
+    const size = Math.ceil((reads.length + lastSize) / 2);
+    reads.splice(size);
+    void this.#send({ ...batch, waiting: waiting.filter(({ index }) => index < size) });
+    for (const waiter of waiting) if (waiter.index >= size) this.#add({ ...waiter, index: 0 });
   }
 
   /** Empties the list. */
