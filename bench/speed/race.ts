@@ -11,8 +11,9 @@ const WARM_SECONDS = [1, 1, 2, 3, 3];
 const SHIPPING_PAUSE_SECONDS = 0.1;
 /** Toolbox may fail a call on a connection whose last caller hung up, as wrk's do at the end of each turn. */
 const EXCUSED_IN_A_PEER = 0.05;
-const ROUNDS = 5;
-const ROUND_SECONDS = 2;
+/** Many short ones, since a shared machine's speed changes within seconds. */
+const ROUNDS = 11;
+const ROUND_SECONDS = 1;
 
 export const RACE_HEAD = `| Workload | Server | Calls a second | Against the fastest peer | p50, ms | p99, ms | CPU a call, µs | Memory, MB |
 |---|---|--:|--:|--:|--:|--:|--:|`;
