@@ -5,7 +5,7 @@ import { onCleanup, tempDir } from '../../testing/cleanup.ts';
 import { freePort, loopback } from '../../testing/server-process.ts';
 import { until } from '../../testing/until.ts';
 import type { Contender, Launch } from './contenders.ts';
-import type { Probe } from './workloads.ts';
+import type { Probe } from './probes.ts';
 
 const REVISION = '2025-11-25';
 const INITIALIZE = {

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { tempDir } from '../../testing/cleanup.ts';
 import { findProgram } from '../../testing/programs.ts';
+import type { Probe } from './probes.ts';
 import { bodyOf, type Door } from './running.ts';
-import type { Probe } from './workloads.ts';
 
 /** No server here answers more in a second, so no request repeats within a run. */
 const MAX_RATE = 30_000;

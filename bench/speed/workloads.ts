@@ -1,12 +1,7 @@
-import type { Call, Contender } from './contenders.ts';
-import { CUSTOMERS, customerOf, type DatabaseName, ORDERS, shipOf, TABLES, tableOf } from './data.ts';
-
-/** A JSON-RPC request, and texts that its reply must hold. */
-export interface Probe {
-  method: string;
-  params?: Call;
-  expect: string[];
-}
+import type { Contender } from './contenders.ts';
+import { type DatabaseName, shipOf, TABLES, tableOf } from './data.ts';
+import * as ask from './probes.ts';
+import { call, orderOf, type Probe } from './probes.ts';
 
 export interface Workload {
   title: string;
@@ -19,135 +14,8 @@ export interface Workload {
   probe(contender: Contender, n: number): Probe | undefined;
 }
 
-const call = (params: Call | undefined, ...expect: string[]): Probe | undefined =>
-  params && { method: 'tools/call', params, expect };
-
-/** Visits every order before any repeats, in no useful order. */
-const orderOf = (n: number, below = ORDERS): number => ((n * 7919) % below) + 1;
-
-const oneRow: Workload['probe'] = ({ query }, n) =>
-  call(query?.(`select * from orders where id = ${orderOf(n)}`), shipOf(orderOf(n)));
-
-const JOINED = ['o.ordered', 'o.freight', 'o.via', 'o.zip', 'c.city', 'c.contact', 'o.address', 'o.country'];
-
-function join({ query }: Contender, n: number): Probe | undefined {
-  const columns = [...JOINED.filter((_, bit) => (n >> bit) & 1), `o.ship as s${n}`, 'c.name'].join(', ');
-  const id = orderOf(n);
-  const sql = `select ${columns} from orders o join customers c on c.id = o.customer_id where o.id = ${id}`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-function wide({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, ORDERS - 830);
-  const sql = `select * from orders where id between ${first} and ${first + 829}`;
-  return call(query?.(sql), shipOf(first), shipOf(first + 415), shipOf(first + 829));
-}
-
-function latestOrders({ query }: Contender, n: number): Probe | undefined {
-  const last = ORDERS - (n % CUSTOMERS);
-  const sql = `SELECT id, ship, shipped, freight FROM orders WHERE customer_id = ${(last % CUSTOMERS) + 1} ORDER BY id DESC LIMIT 20`;
-  return call(query?.(sql), shipOf(last), shipOf(last - 19 * CUSTOMERS));
-}
-
-function report({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, ORDERS - 50);
-  const sql = `with recent as (select * from orders where id between ${first} and ${first + 49})
-    select via, count(*), round(avg(freight), 2), 'report-${n}-' as title from recent where country <> 'X${n}' group by via order by 1`;
-  return call(query?.(sql), `report-${n}-`);
-}
-
-function customer({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `SELECT name, upper(city) AS city, contact FROM public.customers WHERE id = ${(id % CUSTOMERS) + 1} AND contact <> 'nobody ${n}'`;
-  return call(query?.(sql), customerOf(id));
-}
-
-/** The choices for each part of a statement. Together they give 18,000 syntax trees. */
-const PARTS = [
-  ['o.zip', 'lower(o.country)', 'o.freight * 2', "coalesce(o.region, '-')", 'o.shipped::date'],
-  ['c.city', 'length(c.contact)', "c.city || '!'", 'c.id + o.via', 'null'],
-  ['o.required - o.ordered', 'o.address', 'round(o.freight)', 'true', "case when o.via = 1 then 'air' end"],
-  ['join', 'left join', 'right join'],
-  ['c.id = o.customer_id', 'o.customer_id = c.id', 'c.id = o.customer_id and c.id > 0', 'c.id in (o.customer_id)'],
-  ['', 'and o.region is null', 'and o.via between 0 and 2', 'and not o.freight < 0'],
-  ['', 'limit 1', 'order by 1'],
-];
-
-function variedJoin({ query }: Contender, n: number): Probe | undefined {
-  let rest = n;
-  const [one, two, three, kind, on, and, ending] = PARTS.map((choices) => {
-    const choice = choices[rest % choices.length];
-    rest = Math.floor(rest / choices.length);
-    return choice;
-  });
-  const id = orderOf(n);
-  const sql = `select o.ship, c.name, ${one} as a, ${two} as b, ${three} as c from orders o ${kind} customers c on ${on} where o.id = ${id} ${and} ${ending}`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-function wideJoin({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, ORDERS - 700);
-  const sql = `select o.*, c.name, c.city from orders o join customers c on c.id = o.customer_id where o.id >= ${first} and o.id < ${first + 700}`;
-  return call(query?.(sql), shipOf(first), customerOf(first + 350), shipOf(first + 699));
-}
-
-function label({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `select ship, concat_ws(', ', address, zip, ship_city) as label, required > ordered as in_time
-    from orders where id = ${id} and freight >= 0 limit 1`;
-  return call(query?.(sql), shipOf(id));
-}
-
-function nestedJoin({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `select t${n}.ship, customers.name, ${JOINED[n % JOINED.length]?.replace('o.', `t${n}.`).replace('c.', '')}
-    from (select * from orders where id = ${id}) t${n} inner join customers on customers.id = customer_id`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-function page({ query }: Contender, n: number): Probe | undefined {
-  const after = orderOf(n, ORDERS - 900);
-  const sql = `select id, ship, address || ', ' || ship_city as place, zip, country, region, ordered, required, shipped,
-    freight, via = 1 as by_air, customer_id::bigint, employee_id from orders where id > ${after} order by id limit 900`;
-  return call(query?.(sql), shipOf(after + 1), shipOf(after + 450), shipOf(after + 900));
-}
-
-function neighbour({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n, ORDERS - 1);
-  const sql = `select a${n}.ship, later.ship as next_ship, later.${['zip', 'via', 'freight'][n % 3]}
-    from orders a${n}, orders later where a${n}.id = ${id} and later.id = a${n}.id + 1`;
-  return call(query?.(sql), shipOf(id), shipOf(id + 1));
-}
-
-function ledger({ query }: Contender, n: number): Probe | undefined {
-  const last = orderOf(n, ORDERS - 800) + 799;
-  const sql = `select id, customer_id, employee_id, ship, upper(ship_city) as city, address, zip, country, ordered, shipped,
-    required - ordered as days, freight, freight::float8 / 4 as tax, region is null as unzoned
-    from orders where id <= ${last} order by id desc limit 800`;
-  return call(query?.(sql), shipOf(last), shipOf(last - 400), shipOf(last - 799));
-}
-
-function parcel({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `SELECT "ship", "ship_city", "freight"::text, date_part('year', "ordered") AS "year" FROM "public"."orders" WHERE "id" = '${id}';`;
-  return call(query?.(sql), shipOf(id));
-}
-
-function withJoin({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `with pick_${n} as (select customer_id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
-    select p.*, name, contact from pick_${n} p left join customers on id = customer_id`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-/** Nine customers have a hundred orders each, spread over the whole table. */
-function history({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, CUSTOMERS - 9);
-  const sql = `select * from orders where customer_id > ${first} and customer_id <= ${first + 9} and zip <> 'none ${n}'`;
-  return call(query?.(sql), shipOf(first), shipOf(first + ORDERS / 2), shipOf(first + 8 + ORDERS - CUSTOMERS));
-}
-
 const SETTINGS = JSON.stringify(Array.from({ length: 16 }, (_, n) => ({ folder: `C:\\data\\${n}`, kept: n > 5 })));
+const DIFF = `@@ -1,6 +1,6 @@\n${"-\tif (a < b) return 'old';\n+\tif (a <= b) return 'new';\n".repeat(6)}`;
 const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
 const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
 
@@ -174,46 +42,59 @@ function catalogue(database: 'few' | 'many'): Record<string, Workload> {
 }
 
 export const workloads: Record<string, Workload> = {
-  row: { title: 'One row by key', database: 'shop', mustReach: 1.25, probe: oneRow },
-  join: { title: 'A small join, never the same shape', database: 'shop', mustReach: 1, probe: join },
-  wide: { title: '830 rows of 14 columns', database: 'shop', mustReach: 4, probe: wide },
+  row: { title: 'One row by key', database: 'shop', mustReach: 1.25, probe: ask.oneRow },
+  join: { title: 'A small join, never the same shape', database: 'shop', mustReach: 1, probe: ask.join },
+  wide: { title: '830 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.wide },
   hop: {
     title: 'A gateway hop to a stdio echo',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`echo-${n}-`), `echo-${n}-`),
   },
-  customer: { title: 'One customer by key', database: 'shop', mustReach: 1.25, probe: customer },
-  'varied-join': { title: 'A join whose every clause varies', database: 'shop', mustReach: 1, probe: variedJoin },
-  'wide-join': { title: '700 joined rows of 16 columns', database: 'shop', mustReach: 4, probe: wideJoin },
+  customer: { title: 'One customer by key', database: 'shop', mustReach: 1.25, probe: ask.customer },
+  'varied-join': { title: 'A join whose every clause varies', database: 'shop', mustReach: 1, probe: ask.variedJoin },
+  'wide-join': { title: '700 joined rows of 16 columns', database: 'shop', mustReach: 4, probe: ask.wideJoin },
   'long-hop': {
     title: 'A gateway hop with 1 KB of text',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`${LETTER}echo-${n}-`), `echo-${n}-`),
   },
-  label: { title: "An order's label by key", database: 'shop', mustReach: 1.25, probe: label },
+  label: { title: "An order's label by key", database: 'shop', mustReach: 1.25, probe: ask.label },
   'nested-join': {
     title: 'A join to a subquery, under a new alias',
     database: 'shop',
     mustReach: 1,
-    probe: nestedJoin,
+    probe: ask.nestedJoin,
   },
-  page: { title: 'A page of 900 rows of 13 columns', database: 'shop', mustReach: 4, probe: page },
+  page: { title: 'A page of 900 rows of 13 columns', database: 'shop', mustReach: 4, probe: ask.page },
   'unicode-hop': {
     title: 'A gateway hop with text in three scripts',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`${GREETINGS}echo-${n}-`), `echo-${n}-`),
   },
-  neighbour: { title: 'A self-join, under a new alias', database: 'shop', mustReach: 1, probe: neighbour },
-  ledger: { title: 'A ledger of 800 rows of 14 columns', database: 'shop', mustReach: 4, probe: ledger },
-  search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: latestOrders },
-  report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: report },
-  parcel: { title: 'A parcel by key, with quoted names', database: 'shop', mustReach: 1.25, probe: parcel },
-  'with-join': { title: 'A join to a WITH query, under a new name', database: 'shop', mustReach: 1, probe: withJoin },
-  history: { title: '900 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: history },
+  neighbour: { title: 'A self-join, under a new alias', database: 'shop', mustReach: 1, probe: ask.neighbour },
+  ledger: { title: 'A ledger of 800 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.ledger },
+  search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: ask.latestOrders },
+  report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: ask.report },
+  parcel: { title: 'A parcel by key, with quoted names', database: 'shop', mustReach: 1.25, probe: ask.parcel },
+  'with-join': {
+    title: 'A join to a WITH query, under a new name',
+    database: 'shop',
+    mustReach: 1,
+    probe: ask.withJoin,
+  },
+  history: { title: '900 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.history },
   'json-hop': {
     title: 'A gateway hop with JSON in its text',
     mustReach: 2,
     probe: ({ echo }, n) => call(echo?.(`${SETTINGS}echo-${n}-`), `echo-${n}-`),
+  },
+  status: { title: "An order's status by key", database: 'shop', mustReach: 1.25, probe: ask.status },
+  invoice: { title: 'A join for an invoice, with a new column', database: 'shop', mustReach: 1, probe: ask.invoice },
+  manifest: { title: 'A manifest of 860 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.manifest },
+  'diff-hop': {
+    title: 'A gateway hop with a diff in its text',
+    mustReach: 2,
+    probe: ({ echo }, n) => call(echo?.(`${DIFF}echo-${n}-`), `echo-${n}-`),
   },
   view: {
     title: 'One row of a view',
@@ -229,6 +110,18 @@ export const workloads: Record<string, Workload> = {
   },
   ...catalogue('few'),
   ...catalogue('many'),
-  'alone-http': { title: 'One row, one caller, HTTP', database: 'shop', mustReach: 1, alone: 'http', probe: oneRow },
-  'alone-stdio': { title: 'One row, one caller, stdio', database: 'shop', mustReach: 1, alone: 'stdio', probe: oneRow },
+  'alone-http': {
+    title: 'One row, one caller, HTTP',
+    database: 'shop',
+    mustReach: 1,
+    alone: 'http',
+    probe: ask.oneRow,
+  },
+  'alone-stdio': {
+    title: 'One row, one caller, stdio',
+    database: 'shop',
+    mustReach: 1,
+    alone: 'stdio',
+    probe: ask.oneRow,
+  },
 };
