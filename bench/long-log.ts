@@ -4,6 +4,8 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { loadConfig } from '../cli/config.ts';
+import { stampOf } from '../cli/shims.ts';
 import { digestOfText } from '../core/digest.ts';
 import { checkpointName, SAVE_AFTER_EVENTS } from '../decommission/bookkeeper.ts';
 import { defaultPreset } from '../legacy-shims/presets/default.ts';
@@ -16,6 +18,7 @@ import { consoleApi } from '../testing/console.ts';
 import { BIN, product, workspace } from '../testing/cutover.ts';
 import { openLog, readEvents } from '../testing/event-logs.ts';
 import { startNats } from '../testing/nats.ts';
+import { bodyOf, overStdio } from './speed/running.ts';
 
 const EVENTS = Number(process.argv[2] ?? 1_000_000);
 /** A million events span 35 days, the default quiet period. */
@@ -83,13 +86,20 @@ function* traffic(stamps: Stamp[]): Generator<EventBody> {
   }
 }
 
+/** Evidence counts only for the build that reads it, and this script runs from the source. */
+async function builtDigest(): Promise<string> {
+  const config = join(workspace({ products: { shop: product('postgres://127.0.0.1:1/shop') } }).dir, 'cutover.yaml');
+  const { ask, stop } = await overStdio({ command: [process.execPath, BIN, 'serve', '--stdio', '--config', config] });
+  const whoami = bodyOf({ method: 'tools/call', params: { name: 'whoami', arguments: {} }, expect: [] }, 1);
+  const { result } = JSON.parse(await ask(whoami).finally(stop));
+  return JSON.parse(result.content[0].text).server.build;
+}
+
 /** Gives a function that appends so many more events, as one run of a server. */
 async function writerIn(dir: string): Promise<(count: number) => Promise<void>> {
-  // Evidence counts only for the build that reads it, so the stamps come from the built code.
-  const { loadConfig } = await import(join(BIN, '../config.js'));
-  const { stampOf } = await import(join(BIN, '../shims.js'));
   const config = loadConfig(join(dir, 'cutover.yaml'), {});
-  const events = traffic(PRODUCTS.map((name) => stampOf(config, name)));
+  const build = await builtDigest();
+  const events = traffic(PRODUCTS.map((name) => ({ ...stampOf(config, name), build })));
   let now = Date.now() - (EVENTS + SAVE_AFTER_EVENTS) * EVENT_GAP_MS;
   return async (total) => {
     const store = new EventStore(config.dataDir);

@@ -1,5 +1,6 @@
 // Builds `dist/`, apart from the declarations, which `tsc` adds.
 import { globSync, rmSync } from 'node:fs';
+import { normalize } from 'node:path';
 import { build } from 'esbuild';
 
 const shared = { bundle: true, format: 'esm', logLevel: 'warning' } as const;
@@ -19,7 +20,8 @@ const { metafile } = await build({
 });
 
 // A chunk of an earlier build would count toward the digest of this one.
-for (const file of globSync('dist/**/*.js', { exclude: Object.keys(metafile.outputs) })) rmSync(file);
+const built = new Set(Object.keys(metafile.outputs).map(normalize));
+for (const file of globSync('dist/**/*.js')) if (!built.has(file)) rmSync(file);
 
 await build({
   ...shared,

@@ -15,7 +15,8 @@ test('the example configuration loads with what the compose file gives it, and f
   expect(cutover.volumes).toContain(`cutover:${dataDir}`);
 });
 
-test("the image's build is given every folder that is compiled", () => {
-  const folders: string[] = JSON.parse(read('tsconfig.json')).include;
-  expect(read('.dockerignore').split('\n')).toEqual(expect.arrayContaining(folders.map((folder) => `!${folder}`)));
+test("the image's build is given its script and every folder that is compiled", () => {
+  const [script] = JSON.parse(read('package.json')).scripts.build.match(/scripts\/\S+/);
+  const paths: string[] = [script, ...JSON.parse(read('tsconfig.json')).include];
+  expect(read('.dockerignore').split('\n')).toEqual(expect.arrayContaining(paths.map((path) => `!${path}`)));
 });
