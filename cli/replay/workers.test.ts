@@ -144,7 +144,7 @@ test.concurrent('a replay waits for a worker, and itself compares a call that is
 
 test.concurrent('an outage of legacy at a worker stops the replay, and is no verdict', async () => {
   const { dir, legacy, events } = await logged(numbered(2));
-  const replay = startCommand([...REPLAY, '--workers', '--rate', '0.5'], dir);
+  const replay = startCommand([...REPLAY, '--workers', '--rate', '0.2'], dir);
   await startWorker(dir);
   await until('the first call is judged', async () => (await events('verdict')).length > 0);
   await legacy.stop();
