@@ -11,6 +11,8 @@ export interface Terminal {
   stderr: Writable & { isTTY?: boolean };
   /** Aborted by Ctrl-C or SIGTERM. */
   signal: AbortSignal;
+  /** Nothing else runs in this process, so the command may change what holds for all of it, such as the heap's settings. */
+  ownsProcess?: boolean;
 }
 
 /** One run of one command. What it registers with `shutdown` is undone when it ends. */

@@ -13,5 +13,5 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () =>
 process.stdout.on('error', () => stopping.abort());
 
 const { env: environment, stdin, stdout, stderr } = process;
-const terminal = { environment, cwd: process.cwd(), stdin, stdout, stderr, signal: stopping.signal };
+const terminal = { environment, cwd: process.cwd(), stdin, stdout, stderr, signal: stopping.signal, ownsProcess: true };
 process.exitCode = await run(process.argv.slice(2), terminal);

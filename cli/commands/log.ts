@@ -8,7 +8,7 @@ import { openRuntime, type Runtime } from '../runtime.ts';
 const TAIL_EVENTS = 10;
 
 export async function exportLog(invocation: Invocation): Promise<undefined> {
-  if (invocation.stdout === process.stdout) tuneHeap('export');
+  if (invocation.ownsProcess) tuneHeap('export');
   await print(invocation, wholeOrLocal(await openRuntime(invocation)), invocation.signal);
 }
 

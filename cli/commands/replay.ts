@@ -8,7 +8,7 @@ export async function replayCommand(invocation: Invocation): Promise<Report> {
     args: [name],
     options,
   } = invocation;
-  if (invocation.stdout === process.stdout) tuneHeap('replay');
+  if (invocation.ownsProcess) tuneHeap('replay');
   if (name === undefined)
     return (await import('../replay/from-file.ts')).replayFile(invocation, parseOptions(fileOptions, options));
   return (await import('../replay/from-log.ts')).replayLog(invocation, name, parseOptions(logOptions, options));

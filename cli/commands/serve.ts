@@ -35,7 +35,7 @@ export async function serve(invocation: Invocation<ServeOptions>): Promise<undef
   const watching = [...config.legacy.keys()].filter((name) => served.includes(shimEndpoint(name)));
 
   const runtime = await openRuntime(invocation, config);
-  if (invocation.stderr === process.stderr) logProcessFaults(runtime.logger);
+  if (invocation.ownsProcess) logProcessFaults(runtime.logger);
   const [onlyProduct] = url === undefined ? [] : config.products.keys();
   const service = stdio
     ? await openService(runtime, openCatalogue(runtime, onlyProduct))

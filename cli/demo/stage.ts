@@ -86,6 +86,7 @@ export async function setStage(invocation: Invocation, onDatabase: () => void): 
       args,
       options: { ...options, config: configFile },
       shutdown: own,
+      ownsProcess: false,
     };
     return (await handler(given as never).finally(() => own.close())).json as never;
   };
