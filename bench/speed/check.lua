@@ -2,10 +2,10 @@
 -- Lines are read as they are sent: with all of them in memory, this took a tenth of the machine from the servers.
 local file, head
 local expected = {}
-local threads = {}
-wrong, example = 0, ""
+local thread
+ranOut, wrong, example = 0, 0, ""
 
-function setup(thread) threads[#threads + 1] = thread end
+function setup(only) thread = only end
 
 function init(args)
   file = io.open(args[1])
@@ -13,7 +13,12 @@ function init(args)
 end
 
 function request()
-  local line = file:read() or (file:seek("set") and file:read())
+  local line = file:read()
+  if not line then
+    ranOut = 1
+    wrk.thread:stop()
+    return ""
+  end
   local ending = line:find("\t", 1, true) - 1
   expected[line:match('"id":"q(%d+)')] = line:sub(ending + 2) .. "\t"
   return head .. ending .. "\r\n\r\n" .. line:sub(1, ending)
@@ -39,6 +44,7 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(string.format("RESULT %d %d %d %d %d %s", summary.requests, summary.duration, latency:percentile(50),
-    latency:percentile(99), threads[1]:get("wrong") + errors.connect + errors.read + errors.write, threads[1]:get("example")))
+  print(string.format("RESULT %d %d %d %d %d %d %s", summary.requests, summary.duration, latency:percentile(50),
+    latency:percentile(99), thread:get("ranOut"), thread:get("wrong") + errors.connect + errors.read + errors.write,
+    thread:get("example")))
 end

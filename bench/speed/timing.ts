@@ -7,7 +7,7 @@ import { findProgram } from '../../testing/programs.ts';
 import type { Probe } from './probes.ts';
 import { bodyOf, type Door } from './running.ts';
 
-/** No server here answers more in a second, so no request repeats within a run. */
+/** No server here answers more in a second. */
 const MAX_RATE = 30_000;
 
 export interface Timing {
@@ -32,7 +32,8 @@ export async function underLoad(
   { lastRate = MAX_RATE, excused = 0 } = {},
 ): Promise<Timing> {
   const file = join(tempDir(), 'requests');
-  const lines = Array.from({ length: Math.min(MAX_RATE, 3 * lastRate + 100) * seconds }, () => {
+  const rate = Math.min(MAX_RATE, 3 * lastRate + 100);
+  const lines = Array.from({ length: rate * seconds }, () => {
     const probe = probes(++next);
     return [bodyOf(probe, next), ...probe.expect].join('\t');
   });
@@ -51,10 +52,13 @@ export async function underLoad(
   const { stdout } = await promisify(execFile)(join(bin, 'wrk'), [...options, ...fields, url, '--', file], { env });
   rmSync(file);
   const result = stdout.slice(stdout.indexOf('RESULT')).split(' ');
-  const [, calls = 0, micros = 0, p50 = 0, p99 = 0, wrong = Number.NaN] = result.map(Number);
-  const complaint = `${wrong} of ${calls} replies of ${url} were wrong: ${result.slice(6).join(' ')}`;
+  const [, calls = 0, micros = 0, p50 = 0, p99 = 0, ranOut = 0, wrong = Number.NaN] = result.map(Number);
+  const complaint = `${wrong} of ${calls} replies of ${url} were wrong: ${result.slice(7).join(' ')}`;
   if (!(wrong <= excused * calls)) throw new Error(complaint);
   if (wrong > 0) console.error(complaint);
+  if (ranOut && rate === MAX_RATE) throw new Error(`${url} answers more than ${MAX_RATE} calls a second.`);
+  // A request that came twice would meet warm caches, so a run that used them all up is made again with more.
+  if (ranOut) return underLoad({ url, headers }, probes, connections, seconds, { lastRate: rate, excused });
   return { calls, seconds: micros / 1e6, p50: p50 / 1000, p99: p99 / 1000 };
 }
 
