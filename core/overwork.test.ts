@@ -1,10 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { gather, isComputing, isOverworked } from './overwork.ts';
-
-const compute = (ms) => {
-  for (const end = performance.now() + ms; performance.now() < end;);
-};
+import { compute } from '../testing/compute.ts';
+import { backlogMs, gather, isComputing, isOverworked } from './overwork.ts';
 
 async function spend(how) {
   await sleep(100);
@@ -44,4 +41,22 @@ test('callers wait for the end of the turn only while the thread is overworked, 
   expect(steps).toEqual(['a1', 'b1', 'a2', 'b2', 'next']);
   await sleep(300);
   expect(gather()).toBeUndefined();
+});
+
+test('the backlog is the work of this turn and the last, and none once the thread has rested', async () => {
+  await spend(compute);
+  isOverworked();
+  const starts = [];
+  for (let turn = 0; turn < 4; turn++) {
+    await nextTurn();
+    starts.push(performance.now());
+    compute(20);
+  }
+  const backlog = backlogMs();
+  expect(backlog).toBeGreaterThan(39);
+  expect(backlog).toBeLessThan(performance.now() - starts[1] - 19);
+  await sleep(300);
+  await nextTurn();
+  compute(20);
+  expect(backlogMs()).toBe(0);
 });

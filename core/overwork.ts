@@ -7,6 +7,8 @@ const COMPUTING_SHARE = 2 / 3;
 
 let last = { at: 0, idleMs: 0, cpuMs: 0, isOverworked: false, isComputing: false };
 let gathering: Promise<void> | undefined;
+/** While it is overworked: how long this thread had worked in all, at the ends of the last two turns of its event loop. */
+let turnEnds: { last: number; before: number } | undefined;
 
 function lately(): typeof last {
   const at = performance.now();
@@ -22,7 +24,25 @@ function lately(): typeof last {
     isOverworked,
     isComputing: isOverworked && cpuMs - last.cpuMs > COMPUTING_SHARE * passed,
   };
+  if (isOverworked && !turnEnds) noteTurnEnd();
   return last;
+}
+
+function workedMs(): number {
+  return performance.now() - performance.nodeTiming.idleTime;
+}
+
+function noteTurnEnd(): void {
+  const now = workedMs();
+  turnEnds = lately().isOverworked ? { last: now, before: turnEnds?.last ?? now } : undefined;
+  // Without a reference it runs once a turn, and causes no turn.
+  if (turnEnds) setImmediate(noteTurnEnd).unref();
+}
+
+/** The longest that an answer which is read now may have lain unread, because this thread is overworked. */
+export function backlogMs(): number {
+  // Sockets are looked at once a turn, so it may have come just after the last turn began.
+  return turnEnds ? workedMs() - turnEnds.before : 0;
 }
 
 /** Whether this thread has lately spent so little time waiting that it is what limits the rate of calls. */

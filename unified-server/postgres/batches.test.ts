@@ -1,6 +1,9 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { isOverworked } from '../../core/overwork.ts';
 import { onCleanup } from '../../testing/cleanup.ts';
+import { compute } from '../../testing/compute.ts';
 import { createDatabase, startPgBouncer } from '../../testing/postgres.ts';
 import { Batches } from './batches.ts';
 import { DEFAULT_LIMITS } from './config.ts';
@@ -292,4 +295,54 @@ test.each(['select pg_sleep(0.02)', 'select 1 / 0'])('after `%s`, reads go alone
   await shop.ask(text);
   await shop.all(['select 1', 'select 2']);
   expect(shop.sizes).toEqual([1, 1, 1]);
+});
+
+describe('while this thread is too busy to read answers at once', () => {
+  async function overwork() {
+    for (let window = 0; window < 2 || !isOverworked(); window++) compute(60);
+    await nextTurn();
+  }
+
+  test('quick reads still count as quick', async () => {
+    const shop = batchesOn(database.url);
+    await shop.whenWarm(async () => {
+      await overwork();
+      const answer = shop.pool.use(ann, (session) => session.read([readOf('select')]));
+      compute(80);
+      await answer;
+      expect(shop.pool.isQuick).toBe(true);
+    });
+  });
+
+  test('a slow read still counts as slow', async () => {
+    const shop = batchesOn(database.url);
+    await shop.warm();
+    await overwork();
+    let answer;
+    shop.ask('select pg_sleep(0.5)').then((given) => (answer = given));
+    for (; !answer; await nextTurn()) compute(2);
+    expect([answer.rows, shop.pool.isQuick]).toEqual([[['']], false]);
+  });
+
+  test('a batch that has been answered is not given up', async () => {
+    const shop = batchesOn(database.url);
+    await shop.whenWarm(async () => {
+      // The patrol has then stopped, so its rounds come 50 and 100 ms after the batch leaves.
+      await sleep(120);
+      const answers = shop.all(['select pg_sleep(0.08)', 'select 1']);
+      await sleep(65);
+      await nextTurn();
+      compute(150);
+      await answers;
+      expect(shop.sizes).toEqual([2]);
+    });
+  });
+});
+
+test('reads that wait alone for a connection do not keep later ones from being batched', async () => {
+  const shop = batchesOn(database.url);
+  await shop.whenWarm(async () => {
+    await shop.all([...Array(100).fill(readOf('select', { userCode: 'judged' })), 'select 1', 'select 2']);
+    expect(shop.sizes.filter((size) => size > 1)).toEqual([2]);
+  });
 });

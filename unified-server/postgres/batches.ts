@@ -63,7 +63,8 @@ export class Batches {
     const { isQuick, slots } = this.#pool;
     if (!isQuick || (!this.#load.isOverworked() && slots.hasRoomFor(token))) return false;
     // A batch that is given up takes a place in the queue for each read, and keeps its own for a moment.
-    return slots.couldQueue(token, MAX_HELD_BATCH + 1) && performance.now() >= this.#restUntil;
+    const batches = (this.#underWay.get(token) ?? 0) + 1;
+    return slots.couldQueue(token, batches * (MAX_HELD_BATCH + 1)) && performance.now() >= this.#restUntil;
   }
 
   #add(waiter: Waiter): void {
@@ -99,15 +100,20 @@ export class Batches {
     const signal = { aborted: false };
     let rounds = 0;
     this.#underWay.set(token, (this.#underWay.get(token) ?? 0) + 1);
+    let givingUp: NodeJS.Immediate | undefined;
     const dismiss = patrol((now) => {
       if (++rounds !== MAX_ROUNDS) return;
-      signal.aborted = true;
-      this.#restUntil = now + REST_MS;
-      this.#scatter(waiting);
-      this.#cameBack(token, reads.length);
+      // Only after a look at the sockets: it may be this thread that is late.
+      givingUp = setImmediate(() => {
+        signal.aborted = true;
+        this.#restUntil = now + REST_MS;
+        this.#scatter(waiting);
+        this.#cameBack(token, reads.length);
+      });
     });
     const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
     dismiss();
+    clearImmediate(givingUp);
     const isCut = answers.some(({ cut }) => cut);
     if (isCut) this.#restUntil = performance.now() + REST_MS;
     if (!signal.aborted) this.#cameBack(token, reads.length);

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
+import { backlogMs } from '../../core/overwork.ts';
 import { shortened } from '../../core/words.ts';
 import type { Limits } from './config.ts';
 import { Pace } from './pace.ts';
@@ -114,7 +115,7 @@ export class Pool {
     });
     try {
       const result = await work(session);
-      this.#pace.succeeded(performance.now() - start);
+      this.#pace.succeeded(performance.now() - start - backlogMs());
       return result;
     } catch (error) {
       this.#pace.failed();

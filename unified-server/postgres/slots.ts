@@ -30,10 +30,10 @@ export class Slots {
     return this.#free > 0 && (this.#owners.get(name)?.running ?? 0) < this.#share;
   }
 
-  /** Whether this many times its present turns, and one more, could wait without any being refused. */
-  couldQueue(name: string, times: number): boolean {
+  /** Whether its present turns, and this many more, could all wait without any being refused. */
+  couldQueue(name: string, more: number): boolean {
     const owner = this.#owners.get(name);
-    return (1 + (owner ? owner.running + owner.waiting.size : 0)) * times <= this.#maxWaiting;
+    return (owner ? owner.running + owner.waiting.size : 0) + more <= this.#maxWaiting;
   }
 
   /** Returns a promise only if the caller must wait. Pair each success with `release`. */
