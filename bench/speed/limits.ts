@@ -79,13 +79,16 @@ export const limits: Record<string, Limit> = {
     most: 0.5,
     async measure(shop) {
       const { succeed, ask, server } = await shim(shop);
-      const p50s = [];
-      for (const mode of ['shadow', 'legacy', 'shadow']) {
+      async function p50In(mode: string, seconds: number): Promise<number> {
         await succeed('route', 'old', mode);
-        p50s.push((await oneAtATime(ask, legacyRows, 4, () => sleep(3))).p50);
+        return (await oneAtATime(ask, legacyRows, seconds, () => sleep(3))).p50;
       }
+      await p50In('shadow', 8);
+      // In turns, since the machine's own speed drifts by more than the limit.
+      const added = [];
+      for (let run = 0; run < RUNS; run++) added.push((await p50In('shadow', 1)) - (await p50In('legacy', 1)));
       server.child.kill();
-      return (p50s[2] as number) - (p50s[1] as number);
+      return percentile(added, 0.5);
     },
   },
   replay: {
