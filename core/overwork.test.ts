@@ -3,10 +3,10 @@ import { expect, test, vi } from 'vitest';
 import { compute } from '../testing/compute.ts';
 import { backlogMs, gather, isComputing, isOverworked } from './overwork.ts';
 
-async function spend(how) {
-  await sleep(100);
+async function spend(how, ms = 100) {
+  await sleep(150);
   isOverworked();
-  how(100);
+  how(ms);
 }
 
 test('a thread is overworked after it has computed without a pause, and not after it has waited', async () => {
@@ -15,6 +15,16 @@ test('a thread is overworked after it has computed without a pause, and not afte
   await sleep(300);
   expect([isOverworked(), isComputing()]).toEqual([false, false]);
 });
+
+test('a burst is noticed within 20 ms, and outlasts a short wait', () =>
+  // A busy machine can make the wait a long one.
+  vi.waitFor(async () => {
+    await spend(compute, 20);
+    expect(isOverworked()).toBe(true);
+    await sleep(18);
+    compute(40);
+    expect(isOverworked()).toBe(true);
+  }, 10_000));
 
 test.each([
   [90, true],

@@ -1,8 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const WINDOW_MS = 50;
-const BUSY_SHARE = 0.75;
+/** What it takes to become overworked: a burst is noticed soon, and a lone caller seldom keeps the thread so busy. */
+const ONSET = { windowMs: 15, busyShare: 0.9 };
+/** What it takes to stay so: one short wait within a burst does not end it. */
+const LASTING = { windowMs: 100, busyShare: 0.75 };
 const COMPUTING_SHARE = 2 / 3;
 
 let last = { at: 0, idleMs: 0, cpuMs: 0, isOverworked: false, isComputing: false };
@@ -13,10 +15,11 @@ let turnEnds: { last: number; before: number } | undefined;
 function lately(): typeof last {
   const at = performance.now();
   const passed = at - last.at;
-  if (passed < WINDOW_MS) return last;
+  const { windowMs, busyShare } = last.isOverworked ? LASTING : ONSET;
+  if (passed < windowMs) return last;
   const { user, system } = process.cpuUsage();
   const [idleMs, cpuMs] = [performance.nodeTiming.idleTime, (user + system) / 1000];
-  const isOverworked = idleMs - last.idleMs < (1 - BUSY_SHARE) * passed;
+  const isOverworked = idleMs - last.idleMs < (1 - busyShare) * passed;
   last = {
     at,
     idleMs,
