@@ -62,11 +62,11 @@ test('the backlog is the work of this turn and the last, and none once the threa
     starts.push(performance.now());
     compute(20);
   }
-  const backlog = backlogMs();
+  const backlog = backlogMs(0);
   expect(backlog).toBeGreaterThan(39);
   expect(backlog).toBeLessThan(performance.now() - starts[1] - 19);
   await sleep(300);
   await nextTurn();
   compute(20);
-  expect(backlogMs()).toBe(0);
+  expect(backlogMs(0)).toBe(0);
 });

@@ -31,7 +31,8 @@ function lately(): typeof last {
   return last;
 }
 
-function workedMs(): number {
+/** A clock that stands still while this thread waits. */
+export function workedMs(): number {
   return performance.now() - performance.nodeTiming.idleTime;
 }
 
@@ -42,10 +43,13 @@ function noteTurnEnd(): void {
   if (turnEnds) setImmediate(noteTurnEnd).unref();
 }
 
-/** The longest that an answer which is read now may have lain unread, because this thread is overworked. */
-export function backlogMs(): number {
+/**
+ * The longest that an answer which is read now may have lain unread, because this thread is overworked.
+ * `askedAt` is the `workedMs` at which it was asked for.
+ */
+export function backlogMs(askedAt: number): number {
   // Sockets are looked at once a turn, so it may have come just after the last turn began.
-  return turnEnds ? workedMs() - turnEnds.before : 0;
+  return turnEnds ? workedMs() - Math.max(turnEnds.before, askedAt) : 0;
 }
 
 /** Whether this thread has lately spent so little time waiting that it is what limits the rate of calls. */

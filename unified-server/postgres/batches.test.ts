@@ -281,6 +281,13 @@ test.each([
   },
 );
 
+test('batches that are given up in the queue leave their places to their reads', async () => {
+  const shop = batchesOn(database.url);
+  await shop.warm();
+  const answers = await shop.all(Array.from({ length: 990 }, (_, n) => `select pg_sleep(${n < 200 ? 0.03 : 0})`));
+  expect(answers.flatMap(({ code }) => code ?? [])).toEqual([]);
+});
+
 test('with time to spare, only reads that would wait for a connection are batched', async () => {
   const shop = batchesOn(database.url, { overworked: false, limits: { connections: 3 } });
   await shop.whenWarm(async () => {
@@ -322,6 +329,15 @@ describe('while this thread is too busy to read answers at once', () => {
     shop.ask('select pg_sleep(0.5)').then((given) => (answer = given));
     for (; !answer; await nextTurn()) compute(2);
     expect([answer.rows, shop.pool.isQuick]).toEqual([[['']], false]);
+  });
+
+  test('work that was done before a slow read does not excuse it', async () => {
+    const shop = batchesOn(database.url);
+    await shop.warm();
+    await overwork();
+    compute(40);
+    await shop.pool.use(ann, (session) => session.read([readOf('select pg_sleep(0.02)')]));
+    expect(shop.pool.isQuick).toBe(false);
   });
 
   test('a batch that has been answered is not given up', async () => {

@@ -2,7 +2,7 @@ import { Roster } from '../../core/roster.ts';
 import type { RawRows } from './connection.ts';
 import { patrol } from './patrol.ts';
 import type { Borrower, Pool } from './pool.ts';
-import { leavesNothing, type Read } from './session.ts';
+import { leavesNothing, type Read, type Session } from './session.ts';
 import { sameTexts } from './sql.ts';
 
 /** A larger batch saves little more, and leaves Postgres idle while we fill it. */
@@ -100,18 +100,25 @@ export class Batches {
     const signal = { aborted: false };
     let rounds = 0;
     this.#underWay.set(token, (this.#underWay.get(token) ?? 0) + 1);
+    const giveUp = (): void => {
+      signal.aborted = true;
+      this.#restUntil = performance.now() + REST_MS;
+      this.#scatter(waiting);
+      this.#cameBack(token, reads.length);
+    };
+    let isSent = false;
     let givingUp: NodeJS.Immediate | undefined;
-    const dismiss = patrol((now) => {
+    const dismiss = patrol(() => {
       if (++rounds !== MAX_ROUNDS) return;
-      // Only after a look at the sockets: it may be this thread that is late.
-      givingUp = setImmediate(() => {
-        signal.aborted = true;
-        this.#restUntil = now + REST_MS;
-        this.#scatter(waiting);
-        this.#cameBack(token, reads.length);
-      });
+      // Its answer may lie unread, so first look at the sockets. One that still queues must free its place in this round.
+      if (isSent) givingUp = setImmediate(giveUp);
+      else giveUp();
     });
-    const answers = await this.#pool.use({ name: token, signal }, (session) => session.read(reads)).catch(() => []);
+    const send = (session: Session): Promise<RawRows[]> => {
+      isSent = true;
+      return session.read(reads);
+    };
+    const answers = await this.#pool.use({ name: token, signal }, send).catch(() => []);
     dismiss();
     clearImmediate(givingUp);
     const isCut = answers.some(({ cut }) => cut);

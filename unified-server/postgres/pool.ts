@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { CutoverError, cancelled, messageOf } from '../../core/errors.ts';
-import { backlogMs } from '../../core/overwork.ts';
+import { backlogMs, workedMs } from '../../core/overwork.ts';
 import { shortened } from '../../core/words.ts';
 import type { Limits } from './config.ts';
 import { Pace } from './pace.ts';
@@ -104,6 +104,7 @@ export class Pool {
     if (signal?.aborted) throw cancelled();
     const { connection } = session;
     const start = performance.now();
+    const askedAt = workedMs();
     let tries = 0;
     let due = start + this.#timeoutMs + TIMEOUT_GRACE_MS;
     const dismiss = patrol((now) => {
@@ -115,7 +116,7 @@ export class Pool {
     });
     try {
       const result = await work(session);
-      this.#pace.succeeded(performance.now() - start - backlogMs());
+      this.#pace.succeeded(performance.now() - start - backlogMs(askedAt));
       return result;
     } catch (error) {
       this.#pace.failed();
