@@ -1,7 +1,7 @@
 import { queryOnce, startPostgres } from '../../testing/postgres.ts';
 
 export const ORDERS = 100_000;
-export const CUSTOMERS = 1000;
+const CUSTOMERS = 1000;
 
 /** Values that name their row, so that a reply can be told from any other in any server's format. */
 export const shipOf = (order: number): string => `ship-${order}-name`;

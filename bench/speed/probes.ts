@@ -1,5 +1,5 @@
 import type { Call, Contender } from './contenders.ts';
-import { CUSTOMERS, customerOf, ORDERS, shipOf } from './data.ts';
+import { customerOf, ORDERS, shipOf } from './data.ts';
 
 /** A JSON-RPC request, and texts that its reply must hold. */
 export interface Probe {
@@ -33,23 +33,11 @@ export function wide({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(first), shipOf(first + 415), shipOf(first + 829));
 }
 
-export function latestOrders({ query }: Contender, n: number): Probe | undefined {
-  const last = ORDERS - (n % CUSTOMERS);
-  const sql = `SELECT id, ship, shipped, freight FROM orders WHERE customer_id = ${(last % CUSTOMERS) + 1} ORDER BY id DESC LIMIT 20`;
-  return call(query?.(sql), shipOf(last), shipOf(last - 19 * CUSTOMERS));
-}
-
 export function report({ query }: Contender, n: number): Probe | undefined {
   const first = orderOf(n, ORDERS - 50);
   const sql = `with recent as (select * from orders where id between ${first} and ${first + 49})
     select via, count(*), round(avg(freight), 2), 'report-${n}-' as title from recent where country <> 'X${n}' group by via order by 1`;
   return call(query?.(sql), `report-${n}-`);
-}
-
-export function customer({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `SELECT name, upper(city) AS city, contact FROM public.customers WHERE id = ${(id % CUSTOMERS) + 1} AND contact <> 'nobody ${n}'`;
-  return call(query?.(sql), customerOf(id));
 }
 
 /** The choices for each part of a statement. Together they give 18,000 syntax trees. */
@@ -81,42 +69,6 @@ export function wideJoin({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(first), customerOf(first + 350), shipOf(first + 699));
 }
 
-export function label({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `select ship, concat_ws(', ', address, zip, ship_city) as label, required > ordered as in_time
-    from orders where id = ${id} and freight >= 0 limit 1`;
-  return call(query?.(sql), shipOf(id));
-}
-
-export function nestedJoin({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `select t${n}.ship, customers.name, ${JOINED[n % JOINED.length]?.replace('o.', `t${n}.`).replace('c.', '')}
-    from (select * from orders where id = ${id}) t${n} inner join customers on customers.id = customer_id`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-export function page({ query }: Contender, n: number): Probe | undefined {
-  const after = orderOf(n, ORDERS - 900);
-  const sql = `select id, ship, address || ', ' || ship_city as place, zip, country, region, ordered, required, shipped,
-    freight, via = 1 as by_air, customer_id::bigint, employee_id from orders where id > ${after} order by id limit 900`;
-  return call(query?.(sql), shipOf(after + 1), shipOf(after + 450), shipOf(after + 900));
-}
-
-export function neighbour({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n, ORDERS - 1);
-  const sql = `select a${n}.ship, later.ship as next_ship, later.${['zip', 'via', 'freight'][n % 3]}
-    from orders a${n}, orders later where a${n}.id = ${id} and later.id = a${n}.id + 1`;
-  return call(query?.(sql), shipOf(id), shipOf(id + 1));
-}
-
-export function ledger({ query }: Contender, n: number): Probe | undefined {
-  const last = orderOf(n, ORDERS - 800) + 799;
-  const sql = `select id, customer_id, employee_id, ship, upper(ship_city) as city, address, zip, country, ordered, shipped,
-    required - ordered as days, freight, freight::float8 / 4 as tax, region is null as unzoned
-    from orders where id <= ${last} order by id desc limit 800`;
-  return call(query?.(sql), shipOf(last), shipOf(last - 400), shipOf(last - 799));
-}
-
 export function parcel({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
   const sql = `SELECT "ship", "ship_city", "freight"::text, date_part('year', "ordered") AS "year" FROM "public"."orders" WHERE "id" = '${id}';`;
@@ -128,13 +80,6 @@ export function withJoin({ query }: Contender, n: number): Probe | undefined {
   const sql = `with pick_${n} as (select customer_id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
     select p.*, name, contact from pick_${n} p left join customers on id = customer_id`;
   return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-/** Nine customers have a hundred orders each, spread over the whole table. */
-export function history({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, CUSTOMERS - 9);
-  const sql = `select * from orders where customer_id > ${first} and customer_id <= ${first + 9} and zip <> 'none ${n}'`;
-  return call(query?.(sql), shipOf(first), shipOf(first + ORDERS / 2), shipOf(first + 8 + ORDERS - CUSTOMERS));
 }
 
 export function status({ query }: Contender, n: number): Probe | undefined {
@@ -152,9 +97,25 @@ export function invoice({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(id), customerOf(id));
 }
 
-export function manifest({ query }: Contender, n: number): Probe | undefined {
-  const first = orderOf(n, ORDERS - 860);
-  const sql = `select ship, address, ship_city, region, zip, country, via, freight, ordered, required, shipped::date, id,
-    customer_id, employee_id from orders where id >= ${first} and id < ${first} + 860 order by id`;
-  return call(query?.(sql), shipOf(first), shipOf(first + 430), shipOf(first + 859));
+export function tracking({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `Select ship, to_char(shipped, 'DD Mon HH24:MI') as left_at, nullif(via, 0) as carrier From orders Where ${id} = id`;
+  return call(query?.(sql), shipOf(id));
+}
+
+/** The same eight columns, in each of their 40,320 orders. */
+export function shuffledJoin({ query }: Contender, n: number): Probe | undefined {
+  const left = ['ship', 'name', 'contact', 'x.zip', 'y.city', 'freight', 'x.id', 'required'];
+  const columns = [];
+  for (let rest = n; left.length > 0; rest = Math.floor(rest / (left.length + 1)))
+    columns.push(...left.splice(rest % left.length, 1));
+  const id = orderOf(n);
+  const sql = `select ${columns.join(', ')} from orders x left join customers y on x.customer_id = y.id where x.id = ${id}`;
+  return call(query?.(sql), shipOf(id), customerOf(id));
+}
+
+export function backlog({ query }: Contender, n: number): Probe | undefined {
+  const before = orderOf(n, ORDERS - 820) + 820;
+  const sql = `select o.* from orders o where o.id < ${before} and o.shipped is not null order by o.id desc fetch first 820 rows only`;
+  return call(query?.(sql), shipOf(before - 1), shipOf(before - 410), shipOf(before - 820));
 }

@@ -56,7 +56,8 @@ export async function race(workload: Workload, database: string | undefined): Pr
     for (const { pid, time, rounds } of entrants) {
       const before = cpuSecondsOf(pid);
       const timing = await time(ROUND_SECONDS);
-      rounds.push({ ...timing, rate: timing.calls / timing.seconds, cpu: (cpuSecondsOf(pid) - before) / timing.calls });
+      const cpu = (cpuSecondsOf(pid) - before) / (timing.calls + (timing.untimedCalls ?? 0));
+      rounds.push({ ...timing, rate: timing.calls / timing.seconds, cpu });
     }
   }
 
@@ -73,7 +74,7 @@ export async function race(workload: Workload, database: string | undefined): Pr
     const ratio = median(ratios);
     const isShort = contender.ours && ratio < workload.mustReach;
     if (isShort) isEnough = false;
-    const middle = (figure: keyof (typeof rounds)[number]): number => median(rounds.map((round) => round[figure]));
+    const middle = (figure: 'rate' | 'p50' | 'p99' | 'cpu'): number => median(rounds.map((round) => round[figure]));
     const cells = [
       index === 0 ? workload.title : '',
       contender.name,

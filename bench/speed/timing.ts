@@ -12,6 +12,8 @@ const MAX_RATE = 30_000;
 
 export interface Timing {
   calls: number;
+  /** Those of a run that had to be made again. */
+  untimedCalls?: number;
   seconds: number;
   /** In milliseconds. */
   p50: number;
@@ -58,8 +60,9 @@ export async function underLoad(
   if (wrong > 0) console.error(complaint);
   if (ranOut && rate === MAX_RATE) throw new Error(`${url} answers more than ${MAX_RATE} calls a second.`);
   // A request that came twice would meet warm caches, so a run that used them all up is made again with more.
-  if (ranOut) return underLoad({ url, headers }, probes, connections, seconds, { lastRate: rate, excused });
-  return { calls, seconds: micros / 1e6, p50: p50 / 1000, p99: p99 / 1000 };
+  if (!ranOut) return { calls, seconds: micros / 1e6, p50: p50 / 1000, p99: p99 / 1000 };
+  const again = await underLoad({ url, headers }, probes, connections, seconds, { lastRate: rate, excused });
+  return { ...again, untimedCalls: calls + (again.untimedCalls ?? 0) };
 }
 
 /** Sends one request at a time, and checks every reply. `pause` runs between them, untimed. */

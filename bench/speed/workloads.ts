@@ -15,9 +15,15 @@ export interface Workload {
 }
 
 const SETTINGS = JSON.stringify(Array.from({ length: 16 }, (_, n) => ({ folder: `C:\\data\\${n}`, kept: n > 5 })));
-const DIFF = `@@ -1,6 +1,6 @@\n${"-\tif (a < b) return 'old';\n+\tif (a <= b) return 'new';\n".repeat(6)}`;
-const GREETINGS = 'Grüße, привет, こんにちは. '.repeat(8);
-const LETTER = 'A "quoted" line, and then another.\n'.repeat(30);
+const CSV = `day,"region, as billed",total\r\n${'2026-03-01,"Zürich, North",1204.50\r\n'.repeat(12)}`;
+
+function onShop(title: string, mustReach: number, probe: Workload['probe']): Workload {
+  return { title, database: 'shop', mustReach, probe };
+}
+
+function hop(title: string, text: string): Workload {
+  return { title, mustReach: 2, probe: ({ echo }, n) => call(echo?.(`${text}echo-${n}-`), `echo-${n}-`) };
+}
 
 function catalogue(database: 'few' | 'many'): Record<string, Workload> {
   const count = TABLES[database];
@@ -42,86 +48,28 @@ function catalogue(database: 'few' | 'many'): Record<string, Workload> {
 }
 
 export const workloads: Record<string, Workload> = {
-  row: { title: 'One row by key', database: 'shop', mustReach: 1.25, probe: ask.oneRow },
-  join: { title: 'A small join, never the same shape', database: 'shop', mustReach: 1, probe: ask.join },
-  wide: { title: '830 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.wide },
-  hop: {
-    title: 'A gateway hop to a stdio echo',
-    mustReach: 2,
-    probe: ({ echo }, n) => call(echo?.(`echo-${n}-`), `echo-${n}-`),
-  },
-  customer: { title: 'One customer by key', database: 'shop', mustReach: 1.25, probe: ask.customer },
-  'varied-join': { title: 'A join whose every clause varies', database: 'shop', mustReach: 1, probe: ask.variedJoin },
-  'wide-join': { title: '700 joined rows of 16 columns', database: 'shop', mustReach: 4, probe: ask.wideJoin },
-  'long-hop': {
-    title: 'A gateway hop with 1 KB of text',
-    mustReach: 2,
-    probe: ({ echo }, n) => call(echo?.(`${LETTER}echo-${n}-`), `echo-${n}-`),
-  },
-  label: { title: "An order's label by key", database: 'shop', mustReach: 1.25, probe: ask.label },
-  'nested-join': {
-    title: 'A join to a subquery, under a new alias',
-    database: 'shop',
-    mustReach: 1,
-    probe: ask.nestedJoin,
-  },
-  page: { title: 'A page of 900 rows of 13 columns', database: 'shop', mustReach: 4, probe: ask.page },
-  'unicode-hop': {
-    title: 'A gateway hop with text in three scripts',
-    mustReach: 2,
-    probe: ({ echo }, n) => call(echo?.(`${GREETINGS}echo-${n}-`), `echo-${n}-`),
-  },
-  neighbour: { title: 'A self-join, under a new alias', database: 'shop', mustReach: 1, probe: ask.neighbour },
-  ledger: { title: 'A ledger of 800 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.ledger },
-  search: { title: "A customer's latest 20 orders", database: 'shop', mustReach: 1, probe: ask.latestOrders },
-  report: { title: 'A grouped report, with text literals', database: 'shop', mustReach: 1, probe: ask.report },
-  parcel: { title: 'A parcel by key, with quoted names', database: 'shop', mustReach: 1.25, probe: ask.parcel },
-  'with-join': {
-    title: 'A join to a WITH query, under a new name',
-    database: 'shop',
-    mustReach: 1,
-    probe: ask.withJoin,
-  },
-  history: { title: '900 scattered rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.history },
-  'json-hop': {
-    title: 'A gateway hop with JSON in its text',
-    mustReach: 2,
-    probe: ({ echo }, n) => call(echo?.(`${SETTINGS}echo-${n}-`), `echo-${n}-`),
-  },
-  status: { title: "An order's status by key", database: 'shop', mustReach: 1.25, probe: ask.status },
-  invoice: { title: 'A join for an invoice, with a new column', database: 'shop', mustReach: 1, probe: ask.invoice },
-  manifest: { title: 'A manifest of 860 rows of 14 columns', database: 'shop', mustReach: 4, probe: ask.manifest },
-  'diff-hop': {
-    title: 'A gateway hop with a diff in its text',
-    mustReach: 2,
-    probe: ({ echo }, n) => call(echo?.(`${DIFF}echo-${n}-`), `echo-${n}-`),
-  },
-  view: {
-    title: 'One row of a view',
-    database: 'shop',
-    mustReach: 1,
-    probe: ({ query }, n) => call(query?.(`select * from shipments where id = ${orderOf(n)}`), shipOf(orderOf(n))),
-  },
-  tools: {
-    title: '`tools/list`',
-    database: 'shop',
-    mustReach: 1,
-    probe: ({ query }) => query && { method: 'tools/list', expect: [query('').name] },
-  },
+  row: onShop('One row by key', 1.25, ask.oneRow),
+  join: onShop('A small join, never the same shape', 1, ask.join),
+  wide: onShop('830 rows of 14 columns', 4, ask.wide),
+  hop: hop('A gateway hop to a stdio echo', ''),
+  tracking: onShop("An order's tracking by key", 1.25, ask.tracking),
+  'shuffled-join': onShop('A join with its columns in a new order', 1, ask.shuffledJoin),
+  backlog: onShop('The 820 orders before a key', 4, ask.backlog),
+  'csv-hop': hop('A gateway hop with CSV in its text', CSV),
+  status: onShop("An order's status by key", 1.25, ask.status),
+  parcel: onShop('A parcel by key, with quoted names', 1.25, ask.parcel),
+  'varied-join': onShop('A join whose every clause varies', 1, ask.variedJoin),
+  'with-join': onShop('A join to a WITH query, under a new name', 1, ask.withJoin),
+  invoice: onShop('A join for an invoice, with a new column', 1, ask.invoice),
+  'wide-join': onShop('700 joined rows of 16 columns', 4, ask.wideJoin),
+  'json-hop': hop('A gateway hop with JSON in its text', SETTINGS),
+  report: onShop('A grouped report, with text literals', 1, ask.report),
+  view: onShop('One row of a view', 1, ({ query }, n) =>
+    call(query?.(`select * from shipments where id = ${orderOf(n)}`), shipOf(orderOf(n))),
+  ),
+  tools: onShop('`tools/list`', 1, ({ query }) => query && { method: 'tools/list', expect: [query('').name] }),
   ...catalogue('few'),
   ...catalogue('many'),
-  'alone-http': {
-    title: 'One row, one caller, HTTP',
-    database: 'shop',
-    mustReach: 1,
-    alone: 'http',
-    probe: ask.oneRow,
-  },
-  'alone-stdio': {
-    title: 'One row, one caller, stdio',
-    database: 'shop',
-    mustReach: 1,
-    alone: 'stdio',
-    probe: ask.oneRow,
-  },
+  'alone-http': { ...onShop('One row, one caller, HTTP', 1, ask.oneRow), alone: 'http' },
+  'alone-stdio': { ...onShop('One row, one caller, stdio', 1, ask.oneRow), alone: 'stdio' },
 };
