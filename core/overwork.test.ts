@@ -3,14 +3,14 @@ import { expect, test, vi } from 'vitest';
 import { compute } from '../testing/compute.ts';
 import { backlogMs, gather, isComputing, isOverworked } from './overwork.ts';
 
-async function spend(how, ms = 100) {
+async function overwork(ms = 100) {
   await sleep(150);
   isOverworked();
-  how(ms);
+  compute(ms);
 }
 
 test('a thread is overworked after it has computed without a pause, and not after it has waited', async () => {
-  await spend(compute);
+  await overwork();
   expect(isOverworked()).toBe(true);
   await sleep(300);
   expect([isOverworked(), isComputing()]).toEqual([false, false]);
@@ -19,7 +19,7 @@ test('a thread is overworked after it has computed without a pause, and not afte
 test('a burst is noticed within 20 ms, and outlasts a short wait', () =>
   // A busy machine can make the wait a long one.
   vi.waitFor(async () => {
-    await spend(compute, 20);
+    await overwork(20);
     expect(isOverworked()).toBe(true);
     await sleep(18);
     compute(40);
@@ -32,7 +32,7 @@ test.each([
 ])('an overworked thread that had the processor for %i%% of the time is computing: %s', async (share, expected) => {
   const usage = vi.spyOn(process, 'cpuUsage');
   usage.mockImplementation(() => ({ user: performance.now() * 10 * share, system: 0 }));
-  await spend(compute);
+  await overwork();
   const seen = [isOverworked(), isComputing()];
   usage.mockRestore();
   expect(seen).toEqual([true, expected]);
@@ -44,7 +44,7 @@ test('callers wait for the end of the turn only while the thread is overworked, 
     await gather();
     for (const step of [1, 2]) await steps.push(name + step);
   }
-  await spend(compute);
+  await overwork();
   const calls = [call('a'), nextTurn().then(() => steps.push('next'))];
   for (let tick = 0; tick < 10; tick++) await tick;
   await Promise.all([...calls, call('b')]);
@@ -54,7 +54,7 @@ test('callers wait for the end of the turn only while the thread is overworked, 
 });
 
 test('the backlog is the work of this turn and the last, and none once the thread has rested', async () => {
-  await spend(compute);
+  await overwork();
   isOverworked();
   const starts = [];
   for (let turn = 0; turn < 4; turn++) {

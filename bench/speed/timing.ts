@@ -58,9 +58,9 @@ export async function underLoad(
   const complaint = `${wrong} of ${calls} replies of ${url} were wrong: ${result.slice(7).join(' ')}`;
   if (!(wrong <= excused * calls)) throw new Error(complaint);
   if (wrong > 0) console.error(complaint);
-  if (ranOut && rate === MAX_RATE) throw new Error(`${url} answers more than ${MAX_RATE} calls a second.`);
-  // A request that came twice would meet warm caches, so a run that used them all up is made again with more.
   if (!ranOut) return { calls, seconds: micros / 1e6, p50: p50 / 1000, p99: p99 / 1000 };
+  if (rate === MAX_RATE) throw new Error(`${url} answers more than ${MAX_RATE} calls a second.`);
+  // A request that came twice would meet warm caches, so a run that used them all up is made again with more.
   const again = await underLoad({ url, headers }, probes, connections, seconds, { lastRate: rate, excused });
   return { ...again, untimedCalls: calls + (again.untimedCalls ?? 0) };
 }
