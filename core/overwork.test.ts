@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { compute } from '../testing/compute.ts';
-import { backlogMs, gather, isComputing, isOverworked } from './overwork.ts';
+import { asOwnStep, backlogMs, gather, isComputing, isOverworked } from './overwork.ts';
 
 async function overwork(ms = 100) {
   await sleep(150);
@@ -51,6 +51,19 @@ test('callers wait for the end of the turn only while the thread is overworked, 
   expect(steps).toEqual(['a1', 'b1', 'a2', 'b2', 'next']);
   await sleep(300);
   expect(gather()).toBeUndefined();
+});
+
+test('calls that go on together do a step of its own back to back, and each gets its own result or error', async () => {
+  const steps = [];
+  async function call(name) {
+    steps.push(`${name} before`);
+    const result = await asOwnStep(() => steps.push(name) && JSON.parse(name));
+    steps.push(`${name} after`);
+    return result;
+  }
+  const [one, broken, two] = await Promise.allSettled(['1', '{', '2'].map(call));
+  expect(steps).toEqual(['1 before', '{ before', '2 before', '1', '{', '2', '1 after', '2 after']);
+  expect([one.value, broken.reason.name, two.value]).toEqual([1, 'SyntaxError', 2]);
 });
 
 test('the backlog is the work of this turn and the last, and none once the thread has rested', async () => {

@@ -3,6 +3,7 @@ import { buildDigest } from '../../core/build.ts';
 import { CutoverError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { ModuleFile } from '../../core/module-file.ts';
+import { asOwnStep } from '../../core/overwork.ts';
 import type { State } from '../../streams/state.ts';
 import {
   type Answer,
@@ -93,7 +94,8 @@ export class Catalogue implements ToolSource {
           'Use a token created with `--scope admin`.',
         );
       }
-      const parsed = parseArguments(input, call);
+      // This includes parsing the SQL.
+      const parsed = await asOwnStep(() => parseArguments(input, call));
       if (tool.effect !== 'read') await context.announce?.(named);
       const opening = open(tool.effect === 'admin' ? AdminDatabase : Database, target, context);
       const database = opening instanceof Promise ? await opening : opening;
