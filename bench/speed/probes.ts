@@ -69,12 +69,6 @@ export function wideJoin({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(first), customerOf(first + 350), shipOf(first + 699));
 }
 
-export function parcel({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `SELECT "ship", "ship_city", "freight"::text, date_part('year', "ordered") AS "year" FROM "public"."orders" WHERE "id" = '${id}';`;
-  return call(query?.(sql), shipOf(id));
-}
-
 export function withJoin({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
   const sql = `with pick_${n} as (select customer_id, ship, ${['via', 'zip', 'ordered', 'freight'][n % 4]} from orders where id = ${id})
@@ -89,20 +83,6 @@ export function status({ query }: Contender, n: number): Probe | undefined {
   return call(query?.(sql), shipOf(id));
 }
 
-export function invoice({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const amount = ['freight', 'freight + 5', 'round(freight * 1.2, 2)', 'greatest(freight, 10)', '-freight'][n % 5];
-  const sql = `SELECT buyer.name AS billed_to, ship, ${amount} AS amount_${n}
-    FROM customers AS buyer INNER JOIN orders ON orders.customer_id = buyer.id WHERE orders.id = ${id} LIMIT 5`;
-  return call(query?.(sql), shipOf(id), customerOf(id));
-}
-
-export function tracking({ query }: Contender, n: number): Probe | undefined {
-  const id = orderOf(n);
-  const sql = `Select ship, to_char(shipped, 'DD Mon HH24:MI') as left_at, nullif(via, 0) as carrier From orders Where ${id} = id`;
-  return call(query?.(sql), shipOf(id));
-}
-
 /** The same eight columns, in each of their 40,320 orders. */
 export function shuffledJoin({ query }: Contender, n: number): Probe | undefined {
   const left = ['ship', 'name', 'contact', 'x.zip', 'y.city', 'freight', 'x.id', 'required'];
@@ -114,8 +94,24 @@ export function shuffledJoin({ query }: Contender, n: number): Probe | undefined
   return call(query?.(sql), shipOf(id), customerOf(id));
 }
 
-export function backlog({ query }: Contender, n: number): Probe | undefined {
-  const before = orderOf(n, ORDERS - 820) + 820;
-  const sql = `select o.* from orders o where o.id < ${before} and o.shipped is not null order by o.id desc fetch first 820 rows only`;
-  return call(query?.(sql), shipOf(before - 1), shipOf(before - 410), shipOf(before - 820));
+export function label({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const sql = `select upper(country) as country, ship, concat_ws(', ', address, zip) as street, freight > 100 as insured
+    from public.orders where id = ${id} limit 1`;
+  return call(query?.(sql), shipOf(id));
+}
+
+export function aliasedJoin({ query }: Contender, n: number): Probe | undefined {
+  const id = orderOf(n);
+  const [o, c] = [`o${n}`, `c${n % 7}`];
+  const detail = [`${o}.shipped`, `${c}.city`, `${o}.freight::int`][n % 3];
+  const sql = `select ${c}.name, ${o}.ship, ${detail} from customers ${c}, orders ${o}
+    where ${o}.customer_id = ${c}.id and ${o}.id = ${id}`;
+  return call(query?.(sql), shipOf(id), customerOf(id));
+}
+
+export function nextPage({ query }: Contender, n: number): Probe | undefined {
+  const after = orderOf(n, ORDERS - 800);
+  const sql = `select * from orders where id > ${after} order by id limit 800`;
+  return call(query?.(sql), shipOf(after + 1), shipOf(after + 400), shipOf(after + 800));
 }

@@ -15,7 +15,7 @@ export interface Workload {
 }
 
 const SETTINGS = JSON.stringify(Array.from({ length: 16 }, (_, n) => ({ folder: `C:\\data\\${n}`, kept: n > 5 })));
-const CSV = `day,"region, as billed",total\r\n${'2026-03-01,"Zürich, North",1204.50\r\n'.repeat(12)}`;
+const NOTES = `## Release notes\n\n${'- **Fixed:** the `sync` command — it no longer hangs 🎉\n'.repeat(8)}`;
 
 function onShop(title: string, mustReach: number, probe: Workload['probe']): Workload {
   return { title, database: 'shop', mustReach, probe };
@@ -52,15 +52,14 @@ export const workloads: Record<string, Workload> = {
   join: onShop('A small join, never the same shape', 1, ask.join),
   wide: onShop('830 rows of 14 columns', 4, ask.wide),
   hop: hop('A gateway hop to a stdio echo', ''),
-  tracking: onShop("An order's tracking by key", 1.25, ask.tracking),
-  'shuffled-join': onShop('A join with its columns in a new order', 1, ask.shuffledJoin),
-  backlog: onShop('The 820 orders before a key', 4, ask.backlog),
-  'csv-hop': hop('A gateway hop with CSV in its text', CSV),
+  label: onShop('A shipping label by key', 1.25, ask.label),
+  'aliased-join': onShop('A join under new aliases', 1, ask.aliasedJoin),
+  page: onShop('The 800 orders after a key', 4, ask.nextPage),
+  'notes-hop': hop('A gateway hop with Markdown in its text', NOTES),
   status: onShop("An order's status by key", 1.25, ask.status),
-  parcel: onShop('A parcel by key, with quoted names', 1.25, ask.parcel),
   'varied-join': onShop('A join whose every clause varies', 1, ask.variedJoin),
   'with-join': onShop('A join to a WITH query, under a new name', 1, ask.withJoin),
-  invoice: onShop('A join for an invoice, with a new column', 1, ask.invoice),
+  'shuffled-join': onShop('A join with its columns in a new order', 1, ask.shuffledJoin),
   'wide-join': onShop('700 joined rows of 16 columns', 4, ask.wideJoin),
   'json-hop': hop('A gateway hop with JSON in its text', SETTINGS),
   report: onShop('A grouped report, with text literals', 1, ask.report),
