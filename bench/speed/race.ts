@@ -19,8 +19,8 @@ const CLOSE = 1.3;
 const OUTRUN = 2;
 const ROUND_SECONDS = 1;
 
-export const RACE_HEAD = `| Workload | Server | Calls a second | Against the fastest peer | p50, ms | p99, ms | CPU a call, µs | Memory, MB |
-|---|---|--:|--:|--:|--:|--:|--:|`;
+export const RACE_HEAD = `| Workload | Server | Calls a second | Against the fastest peer | p50, ms | p99, ms | CPU a call, µs | Memory, MB | Rounds |
+|---|---|--:|--:|--:|--:|--:|--:|--:|`;
 
 interface Entrant {
   contender: Contender;
@@ -64,6 +64,7 @@ async function runRounds(entrants: readonly Entrant[], count: number, { alone }:
 /** Against the fastest peer of the same round, since the machine's own speed drifts from one to the next. */
 function ratioOf({ rounds }: Entrant, entrants: readonly Entrant[]): number {
   const peers = entrants.filter(({ contender }) => !contender.ours);
+  if (!peers.some((peer) => peer.rounds.length >= rounds.length)) throw new Error('A round had no peer.');
   const best = (round: number): number => Math.max(...peers.map((peer) => peer.rounds[round]?.score ?? 0));
   return median(rounds.map(({ score }, round) => score / best(round)));
 }
@@ -103,6 +104,7 @@ export async function race(workload: Workload, database: string | undefined): Pr
       middle('p99').toFixed(2),
       Math.round(middle('cpu') * 1e6),
       megabytesOf(pid, 'VmHWM'),
+      rounds.length,
     ];
     console.log(`| ${cells.join(' | ')} |`);
   }
