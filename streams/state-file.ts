@@ -17,7 +17,7 @@ const MIGRATIONS = [
 ];
 
 /** A reader trusts its cache for this long before it looks for other processes' writes, and a writer waits it out. */
-const TRUST_MS = 2;
+const TRUST_MS = 10;
 /** As reals, since Node refuses to read an integer past 2^53. */
 const COLUMNS = 'collection, key, json, cast(expires_at as real) as expiresAt, cast(stamp as real) as stamp';
 
