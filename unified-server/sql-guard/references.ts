@@ -1,10 +1,11 @@
-import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
+import type { ColumnRef, FuncCall, JoinExpr, Node, RangeVar, SelectStmt, TypeName } from 'libpg-query';
 import { CutoverError } from '../../core/errors.ts';
 import { TAKES_TYPE_NAME } from './built-ins.ts';
 import { MAX_SQL_DEPTH, parseStatements, tooDeep } from './parse.ts';
 import {
   isType,
   literalOf,
+  mayBeCast,
   noteOccasions,
   type Occasion,
   olderCallOf,
@@ -128,25 +129,50 @@ class Walk {
     for (let place = this.#places.pop(); place; place = this.#places.pop()) {
       if (place.depth > MAX_SQL_DEPTH) throw tooDeep();
       const node = this.#nodes.pop() as Record<string, unknown>;
-      if (Array.isArray(node)) for (const member of node) this.#push(member, place);
-      else {
-        for (const key in node) {
-          const value = node[key];
-          if (typeof value === 'object' && !LEAVES.has(key)) this.#enter(key, value, place);
-        }
+      for (const key in node) {
+        const value = node[key];
+        if (typeof value !== 'object') continue;
+        if (!isType(key)) this.#enterField(key, value, place);
+        else if (key === 'ColumnRef') this.#column(value as ColumnRef, place);
+        else if (key === 'RangeVar') this.#relation(value as RangeVar, place);
+        else if (!LEAVES.has(key)) this.#enter(key, value, place);
       }
     }
   }
 
   #push(node: unknown, place: Place): void {
-    if (typeof node !== 'object' || node === null) return;
-    this.#nodes.push(node);
-    this.#places.push(place);
+    if (Array.isArray(node)) for (const member of node) this.#push(member, place);
+    else if (typeof node === 'object' && node !== null) {
+      this.#nodes.push(node);
+      this.#places.push(place);
+    }
   }
 
-  /** `key` is either a node's type or the name of a field. */
+  #enterField(key: string, value: unknown, place: Place): void {
+    switch (key) {
+      case 'useOp':
+        this.#add('operator', value as Node[]);
+        break;
+      case 'typeName':
+        this.#add('type', (value as TypeName).names);
+        break;
+      case 'indirection':
+        for (const name of strings(value as Node[])) this.#field(name, undefined);
+        break;
+      case 'startOffset':
+      case 'endOffset':
+        if (mayBeCast(value as Node)) this.found.occasions.add('assignment');
+    }
+    this.#push(value, place);
+  }
+
   #enter(key: string, value: unknown, outer: Place): void {
-    const place = isType(key) ? { scope: outer.scope, depth: outer.depth + 1, obscured: outer.obscured } : outer;
+    const place = { scope: outer.scope, depth: outer.depth + 1, obscured: outer.obscured };
+    // Like a column or a table, an entry of a select list gives Postgres no occasion for a call.
+    if (key === 'ResTarget') {
+      this.#push(value, place);
+      return;
+    }
     // biome-ignore lint/suspicious/noExplicitAny: the key says which node this is, which the tree's types cannot express.
     const node = value as any;
     const keyword = olderCallOf(key, node);
@@ -155,12 +181,6 @@ class Walk {
     switch (key) {
       case 'SelectStmt':
         this.#select(node, place);
-        return;
-      case 'ColumnRef':
-        this.#column(node, place);
-        return;
-      case 'RangeVar':
-        this.#relation(node, place);
         return;
       case 'JoinExpr':
         this.#join(node, place);
@@ -186,15 +206,8 @@ class Walk {
       case 'CaseExpr':
         if (node.arg) this.#name({ kind: 'operator', name: '=' });
         break;
-      case 'useOp':
-        this.#add('operator', node);
-        break;
-      case 'typeName':
       case 'TypeName':
         this.#add('type', node.names);
-        break;
-      case 'indirection':
-        for (const name of strings(node)) this.#field(name, undefined);
         break;
       case 'ParamRef':
         this.found.parameterCount = Math.max(this.found.parameterCount, node.number ?? 0);

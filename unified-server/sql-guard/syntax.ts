@@ -30,7 +30,6 @@ export function olderCallOf(type: string, node: FuncCall & JsonFuncExpr): string
  */
 export type Occasion = 'operation' | 'condition' | 'assignment' | 'json' | `cast to ${string}`;
 
-const ONLY_LISTING = new Set(['ResTarget', 'ColumnRef', 'RangeVar']);
 const COMPARING_CLAUSES = ['distinctClause', 'groupClause', 'larg'];
 /** By the type of a node, its fields that must have one certain type. */
 const COERCED_FIELDS = new Map(
@@ -54,16 +53,11 @@ const NEVER_CAST = new Set(['A_Const', 'ParamRef', 'BoolExpr', 'BooleanTest', 'N
 const LOWER_CASE = 'a'.charCodeAt(0);
 const COMPARISON = /^(<|<=|=|<>|>=|>|!?~~?\*?)$/;
 
-/** Adds the occasions that one entry of a syntax tree gives. `key` is a node's type, or the name of a field. */
-export function noteOccasions(key: string, node: Record<string, unknown>, occasions: Set<Occasion>): void {
-  if (!isType(key)) {
-    if ((key === 'startOffset' || key === 'endOffset') && mayBeCast(node as Node)) occasions.add('assignment');
-    return;
-  }
-  if (ONLY_LISTING.has(key)) return;
-  if (/^(Json|Xml|RangeTable)/.test(key)) occasions.add('condition').add('assignment').add('json');
-  else if (key !== 'SelectStmt' || COMPARING_CLAUSES.some((clause) => clause in node)) occasions.add('operation');
-  for (const [field, occasion] of COERCED_FIELDS.get(key) ?? []) {
+/** Adds the occasions that one node gives, where it does more than list a column or a table. */
+export function noteOccasions(type: string, node: Record<string, unknown>, occasions: Set<Occasion>): void {
+  if (/^(Json|Xml|RangeTable)/.test(type)) occasions.add('condition').add('assignment').add('json');
+  else if (type !== 'SelectStmt' || COMPARING_CLAUSES.some((clause) => clause in node)) occasions.add('operation');
+  for (const [field, occasion] of COERCED_FIELDS.get(type) ?? []) {
     const value = node[field] as Node | Node[] | undefined;
     if (value && (Array.isArray(value) ? value.some(mayBeCast) : mayBeCast(value))) occasions.add(occasion);
   }
@@ -74,7 +68,8 @@ export function isType(key: string): boolean {
   return key.charCodeAt(0) < LOWER_CASE;
 }
 
-function mayBeCast(node: Node): boolean {
+/** Whether Postgres may have to cast this expression, where it wants one certain type. */
+export function mayBeCast(node: Node): boolean {
   if (!('A_Expr' in node)) return !NEVER_CAST.has(Object.keys(node)[0] as string);
   return node.A_Expr.kind === 'AEXPR_NULLIF' || !COMPARISON.test(strings(node.A_Expr.name).join());
 }
