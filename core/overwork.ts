@@ -74,7 +74,7 @@ export function gather(): Promise<void> | undefined {
   return gathering;
 }
 
-/** Makes a long piece of work a step of its own, so that calls which were gathered do it back to back. */
+/** Makes a piece of work a step of its own, so that calls which were gathered do it back to back. */
 export async function asOwnStep<Result>(work: () => Result): Promise<Result> {
   await Promise.resolve();
   return work();

@@ -1,4 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { asOwnStep } from '../../core/overwork.ts';
 import { piecesOf } from './tool-lists.ts';
 import { type Trace, traceIn } from './trace.ts';
 
@@ -16,7 +17,8 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   });
   const last = pieces.pop();
   for (const piece of pieces) response.write(piece);
-  response.end(last);
+  // Calls that were gathered then have all their replies ready before the first wakes a client.
+  void asOwnStep(() => response.end(last));
 }
 
 /** The body as text, or nothing as soon as it passes `maxBytes`. The rest is then read and thrown away. */
