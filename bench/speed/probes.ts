@@ -94,24 +94,22 @@ export function shuffledJoin({ query }: Contender, n: number): Probe | undefined
   return call(query?.(sql), shipOf(id), customerOf(id));
 }
 
-export function label({ query }: Contender, n: number): Probe | undefined {
+export function deadline({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
-  const sql = `select upper(country) as country, ship, concat_ws(', ', address, zip) as street, freight > 100 as insured
-    from public.orders where id = ${id} limit 1`;
+  const sql = `SELECT "ship", to_char("required", 'DD Mon YYYY') AS due, "required" - "ordered" AS days FROM "orders" WHERE "id" = '${id}';`;
   return call(query?.(sql), shipOf(id));
 }
 
-export function aliasedJoin({ query }: Contender, n: number): Probe | undefined {
+export function subqueryJoin({ query }: Contender, n: number): Probe | undefined {
   const id = orderOf(n);
-  const [o, c] = [`o${n}`, `c${n % 7}`];
-  const detail = [`${o}.shipped`, `${c}.city`, `${o}.freight::int`][n % 3];
-  const sql = `select ${c}.name, ${o}.ship, ${detail} from customers ${c}, orders ${o}
-    where ${o}.customer_id = ${c}.id and ${o}.id = ${id}`;
+  const extra = ['employee_id', 'ship_city', 'address', 'shipped', 'zip'][n % 5];
+  const sql = `select buyer.name, q${n}.* from (select ship, customer_id, ${extra} from orders where id = ${id}) q${n}
+    inner join customers buyer on buyer.id = q${n}.customer_id`;
   return call(query?.(sql), shipOf(id), customerOf(id));
 }
 
-export function nextPage({ query }: Contender, n: number): Probe | undefined {
-  const after = orderOf(n, ORDERS - 800);
-  const sql = `select * from orders where id > ${after} order by id limit 800`;
-  return call(query?.(sql), shipOf(after + 1), shipOf(after + 400), shipOf(after + 800));
+export function latest({ query }: Contender, n: number): Probe | undefined {
+  const last = orderOf(n, ORDERS - 850) + 850;
+  const sql = `select * from orders where id <= ${last} order by id desc fetch first 850 rows only`;
+  return call(query?.(sql), shipOf(last), shipOf(last - 425), shipOf(last - 849));
 }

@@ -15,7 +15,7 @@ export interface Workload {
 }
 
 const SETTINGS = JSON.stringify(Array.from({ length: 16 }, (_, n) => ({ folder: `C:\\data\\${n}`, kept: n > 5 })));
-const NOTES = `## Release notes\n\n${'- **Fixed:** the `sync` command — it no longer hangs 🎉\n'.repeat(8)}`;
+const TRACE = `TypeError: "total" is undefined\n${'\tat price (/srv/shop/cart.js:41:17)\n'.repeat(10)}`;
 
 function onShop(title: string, mustReach: number, probe: Workload['probe']): Workload {
   return { title, database: 'shop', mustReach, probe };
@@ -52,10 +52,10 @@ export const workloads: Record<string, Workload> = {
   join: onShop('A small join, never the same shape', 1, ask.join),
   wide: onShop('830 rows of 14 columns', 4, ask.wide),
   hop: hop('A gateway hop to a stdio echo', ''),
-  label: onShop('A shipping label by key', 1.25, ask.label),
-  'aliased-join': onShop('A join under new aliases', 1, ask.aliasedJoin),
-  page: onShop('The 800 orders after a key', 4, ask.nextPage),
-  'notes-hop': hop('A gateway hop with Markdown in its text', NOTES),
+  deadline: onShop("An order's deadline by key", 1.25, ask.deadline),
+  'subquery-join': onShop('A join to a subquery, under a new name', 1, ask.subqueryJoin),
+  latest: onShop('The 850 orders up to a key', 4, ask.latest),
+  'trace-hop': hop('A gateway hop with a stack trace in its text', TRACE),
   status: onShop("An order's status by key", 1.25, ask.status),
   'varied-join': onShop('A join whose every clause varies', 1, ask.variedJoin),
   'with-join': onShop('A join to a WITH query, under a new name', 1, ask.withJoin),
